@@ -1,0 +1,1 @@
+"""Adapters turn Samples into what a classifier sees."""

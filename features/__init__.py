@@ -1,0 +1,1 @@
+"""Feature templates, hashing, the feature index and Samples."""

@@ -1,0 +1,1 @@
+"""The arc-eager dependency parser."""

@@ -1,0 +1,1 @@
+"""Dependency parsing and semantic role labeling that adapt to your domain."""

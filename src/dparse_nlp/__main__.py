@@ -1,0 +1,4 @@
+from dparse_nlp.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="dparse")

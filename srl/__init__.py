@@ -1,0 +1,1 @@
+"""Semantic role labeling: predicates, senses and roles."""
