@@ -264,7 +264,7 @@ def scored_words(gold: Sentence, punctuation: bool) -> list[int]:
 
 
 def scored_frames(sentence: Sentence) -> dict[int, Frame]:
-    """Frames by predicate. A bare mark, as in a blind file, is no predicate: eval09.pl never reads FILLPRED."""
+    """Frames by predicate. A bare mark, as in a blind file, is none: eval09.pl never reads FILLPRED."""
     return {f.predicate: f for f in sentence.frames or () if f.sense != EMPTY or f.arguments}
 
 
