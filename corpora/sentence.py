@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
+
+from dparse_nlp.corpora.layouts import Layout
 
 EMPTY = "_"
 NO_HEAD = -1
@@ -26,6 +29,22 @@ class Frame:
 
 
 @dataclass(slots=True)
+class Source:
+    """A sentence as its file had it, so that writing it back loses nothing."""
+
+    layout: Layout
+    # The words' cells, by column name.
+    columns: dict[str, Sequence[str]]
+    # Comments, multiword tokens and empty nodes, each with the number of words above it.
+    other_lines: Sequence[tuple[int, str]] = ()
+    # The columns past the layout's named ones: senses and roles.
+    frame_columns: Sequence[Sequence[str]] = ()
+    # Raw text only: the sentence's characters, and the offset of the first in its file.
+    text: str = ""
+    start: int = 0
+
+
+@dataclass(slots=True)
 class Sentence:
     forms: list[str]
     lemmas: list[str]
@@ -39,6 +58,7 @@ class Sentence:
     predicted: frozenset[Layer] = frozenset()
     # "FILE:LINE" of the first word, for messages.
     place: str = ""
+    source: Source | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def from_forms(cls, forms: list[str]) -> Sentence:
@@ -47,3 +67,26 @@ class Sentence:
 
     def __len__(self) -> int:
         return len(self.forms)
+
+    def supplied(self) -> Sentence:
+        """The annotation that a parser may trust: CoNLL-2009's P-columns, or else all of it."""
+        if self.source is None or self.source.layout.format != "conll09":
+            return self
+        columns = self.source.columns
+        return replace(
+            self,
+            lemmas=list(columns["PLEMMA"]),
+            xpos=list(columns["PPOS"]),
+            heads=[NO_HEAD if head == EMPTY else int(head) for head in columns["PHEAD"]],
+            deprels=list(columns["PDEPREL"]),
+        )
+
+    def offsets(self) -> list[tuple[int, int]] | None:
+        """Each word's start and end among the characters of its raw text; None if it came from a table."""
+        if self.source is None or not self.source.text:
+            return None
+        spans, end = [], 0
+        for form in self.forms:
+            end = self.source.text.find(form, end) + len(form)
+            spans.append((self.source.start + end - len(form), self.source.start + end))
+        return spans

@@ -1,0 +1,113 @@
+"""Tells a file's layout from its content, since names mislead: the CoNLL-2009 files end in .txt."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from dparse_nlp.corpora import layouts
+from dparse_nlp.corpora.frames import MARK
+from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
+from dparse_nlp.corpora.sentence import EMPTY
+from dparse_nlp.errors import DparseError
+
+BOM = "\ufeff"
+TABLE = "table"
+MAX_TITLE_LINES = 10
+MAX_LINES_SNIFFED = 1_000
+
+ROW_ID = re.compile(r"[0-9]+(?:[-.][0-9]+)?")
+TABBED_ROW = re.compile(r" *[0-9]+(?:[-.][0-9]+)? *(?:\t[^\t]*){7}")
+SPACED_ROW = re.compile(r" *(?:1|1-[0-9]+|0\.1)(?=.* _(?:\s|$))(?: +[^ ]+){7}")
+JSON_OBJECT = re.compile(r'\s*\{\s*"')
+FOREIGN = {
+    "CoNLL-2012": r"\A#begin document",
+    "CoNLL-2003": r"\A-DOCSTART-",
+    "Penn Treebank brackets": r"\A\( ?(?:ROOT|TOP)?\s*\([A-Z][-A-Z0-9]*\s+\(|\A\(S \(",
+    "XML": r"\A<\?xml ",
+    "a JSON array": r'\A\[\s*\{\s*"',
+    "a table with commas or semicolons for tabs": r"^1([,;])(?=.*\1_)(?:[^,;\n]*\1){6}",
+    "a table of fewer than 8 columns": r"\A(?:[^\s]+(?:\t[^\s]+){1,6}\r?\n){3}",
+}
+
+
+def sniff(lines: Iterator[str], name: str, *, can_wait: bool) -> tuple[str, Iterator[str]]:
+    """TABLE, "jsonl" or "text", and the lines again. Without `can_wait`, the first telling line decides."""
+    head: list[str] = []
+    kind, titles = "text", 0
+    for line in lines:
+        head.append(line)
+        start = line.lstrip(BOM)[:10_000]
+        if not titles and JSON_OBJECT.match(start):
+            kind = "jsonl"
+        elif start.startswith(COLUMNS_COMMENT) or TABBED_ROW.match(start) or SPACED_ROW.match(start):
+            kind = TABLE
+        elif start.strip() and not start.startswith("#"):
+            titles += 1
+        if kind != "text" or titles > MAX_TITLE_LINES * can_wait or len(head) >= MAX_LINES_SNIFFED:
+            break
+    if kind == "text":
+        _refuse_foreign("".join(line[:1_000] for line in head).lstrip(BOM + "\r\n"), name)
+    return kind, chain(head, lines)
+
+
+def refuse_rows(lines: Iterator[str], name: str) -> Iterator[str]:
+    """Passes prose on, but not a table that began further down than `sniff` looked."""
+    for number, line in enumerate(lines, 1):
+        if "\t_" in line and TABBED_ROW.match(line):
+            raise DparseError(
+                f"{name}:{number}: a table row after plain text; remove the text, "
+                "or name the format with --format (text, if it is all prose)"
+            )
+        yield line
+
+
+def _refuse_foreign(head: str, name: str) -> None:
+    if head.count("\0") * 4 > len(head) > 8:
+        raise DparseError(f"{name}: this is binary data or UTF-16; for UTF-16, pass --encoding utf-16-le")
+    for title, pattern in FOREIGN.items():
+        if re.search(pattern, head, re.MULTILINE):
+            raise DparseError(
+                f"{name}:1: this looks like {title}, which dparse does not read; "
+                "convert it to CoNLL-U, or pass --format text if it is prose"
+            )
+
+
+def declared_layout(comment: str, place: str) -> Layout:
+    columns = tuple(comment.partition("=")[2].split())
+    if "FORM" not in columns:
+        raise DparseError(f"{place}: no FORM column; merge this file with the UD file that holds its words")
+    if "ID" not in columns or len(set(columns)) < len(columns):
+        raise DparseError(f"{place}: global.columns must name ID, and no column twice; mend the header")
+    return layouts.CONLLUP._replace(columns=columns)
+
+
+def detect_layout(columns: Sequence[Sequence[str]], place: str) -> Layout | None:
+    """The layout of one sentence; None for ten columns that several layouts could have written."""
+    width = len(columns)
+    if width <= 8:
+        return layouts.CONLLX_SHORT
+    seventh, ninth = (sum(map(str.isdecimal, columns[i])) for i in (6, 8))
+    if MARK in columns[8]:
+        return layouts.UP_OTHER
+    if width == 9:
+        return layouts.CONLLU
+    if ninth > seventh or (not seventh and width > 10):
+        tenth_holds_heads = all(cell == EMPTY or cell.isdecimal() for cell in columns[9])
+        repeats_forms = columns[5] == columns[1] and set(columns[1]) != {EMPTY}
+        if (ninth and not tenth_holds_heads) or (width < 12 and repeats_forms):
+            raise DparseError(
+                f"{place}: this looks like CoNLL-2008, which dparse does not read; convert it to CoNLL-2009"
+            )
+        if ninth or (width >= 12 and set(columns[10]) == {EMPTY}):
+            return layouts.CONLL09
+    if width == 10:
+        if ninth:
+            return layouts.CONLLX
+        return None if {*columns[8], *columns[9]} <= {EMPTY, "_="} else layouts.CONLLU
+    senses = [cell for cell in columns[10] if cell != EMPTY]
+    if len(senses) == width - 11 or all("." in sense or sense == MARK for sense in senses):
+        return layouts.UP_ENGLISH
+    raise DparseError(
+        f"{place}: {width} columns in no layout that dparse knows; "
+        f"name them in a first line such as '{COLUMNS_COMMENT} = ID FORM LEMMA ...'"
+    )

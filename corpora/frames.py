@@ -1,0 +1,164 @@
+"""Predicates and arguments to and from cells, in each of the ways that files spell them."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from urllib.parse import unquote
+
+from dparse_nlp.corpora.layouts import CONLL09, UP_ENGLISH, UP_OTHER, Layout
+from dparse_nlp.corpora.limits import MAX_PREDICATES
+from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame, Source
+from dparse_nlp.errors import DparseError
+
+# Blank cells cannot tell "has no predicates" from "was never annotated", so a comment marks the rarer case.
+NO_PREDICATES = "# predicates = none"
+NOT_ANNOTATED = "# propbank = no-up"
+
+MARK = "Y"
+BLANKS = frozenset({EMPTY, "-"})
+MISC_KEYS = ("Frame=", "Args=")
+ESCAPES = str.maketrans({"%": "%25", "|": "%7C", ",": "%2C", "=": "%3D"})
+
+# The FILE:LINE of a word, from its index.
+Locate = Callable[[int], str]
+
+
+def decode_frames(source: Source, locate: Locate) -> list[Frame] | None:
+    if source.frame_columns:
+        frames = _from_role_columns(source, locate)
+    elif "UP:PRED" in source.columns:
+        frames = _from_predicate_rows(source, locate)
+    elif "Frame=" in "".join(source.columns.get("MISC", ())):
+        frames = _from_misc(source.columns["MISC"], locate) or None
+    else:
+        frames = None
+    if frames:
+        if len(frames) > MAX_PREDICATES:
+            raise DparseError(f"{locate(0)}: more than {MAX_PREDICATES:,} predicates; split the sentence")
+        return frames
+    if frames is None:
+        return [] if (0, NO_PREDICATES) in source.other_lines else None
+    return None if (0, NOT_ANNOTATED) in source.other_lines else []
+
+
+def _filled(column: Sequence[str]) -> list[int]:
+    return [i for i, cell in enumerate(column) if cell not in BLANKS]
+
+
+def _from_role_columns(source: Source, locate: Locate) -> list[Frame]:
+    columns = list(source.frame_columns)
+    marks = () if source.layout == UP_ENGLISH else columns.pop(0)
+    senses = columns.pop(0) if columns else [EMPTY] * len(marks)
+    marked, predicates = _filled(marks), _filled(senses)
+    for i in marked:
+        if marks[i] != MARK:
+            raise DparseError(
+                f"{locate(i)}: {marks[i]!r} where {source.layout.title} has Y or _; "
+                "mend the row, or keep each layout in a file of its own"
+            )
+    # The official scorer goes by the sense alone; a blind file has only the marks.
+    if marked != predicates and (not columns or len(columns) != len(predicates)):
+        predicates = sorted({*marked, *predicates})
+    if columns and (len(columns) < len(predicates) or any(map(_filled, columns[len(predicates) :]))):
+        raise DparseError(
+            f"{locate(0)}: {len(predicates)} predicate(s) but {len(columns)} role column(s); "
+            "give each predicate one column"
+        )
+    # A bare Y in the sense column marks the position, unless it is a word's lemma in CoNLL-2009.
+    no_sense = BLANKS | {MARK} if source.layout == UP_ENGLISH else BLANKS
+    no_role = BLANKS if source.layout == CONLL09 else BLANKS | {"V"}
+    frames = [Frame(i + 1, EMPTY if senses[i] in no_sense else senses[i]) for i in predicates]
+    for frame, column in zip(frames, columns, strict=False):
+        frame.arguments = [
+            Argument(head, role)
+            for head, cell in enumerate(column, 1)
+            if cell != EMPTY
+            for role in cell.split("|")
+            if role and role not in no_role
+        ]
+    return frames
+
+
+def _from_predicate_rows(source: Source, locate: Locate) -> list[Frame]:
+    senses = source.columns["UP:PRED"]
+    lists = source.columns.get("UP:ARGHEADS", [EMPTY] * len(senses))
+    return [
+        Frame(
+            i + 1,
+            EMPTY if senses[i] == MARK else senses[i],
+            _arguments(lists[i], "|", len(senses), locate(i)),
+        )
+        for i in _filled(senses)
+    ]
+
+
+def _from_misc(misc: Sequence[str], locate: Locate) -> list[Frame]:
+    frames = []
+    for i, cell in enumerate(misc):
+        if "Frame=" in cell:
+            values = dict(item.split("=", 1) for item in cell.split("|") if item.startswith(MISC_KEYS))
+            if "Frame" in values:
+                arguments = _arguments(values.get("Args", EMPTY), ",", len(misc), locate(i))
+                frames.append(Frame(i + 1, unquote(values["Frame"]) or EMPTY, arguments))
+    return frames
+
+
+def _arguments(cell: str, separator: str, words: int, place: str) -> list[Argument]:
+    arguments = []
+    for item in () if cell == EMPTY else cell.split(separator):
+        role, _, head = item.rpartition(":")
+        if not (role and head.isdecimal() and len(head) < 10 and 1 <= int(head) <= words):
+            raise DparseError(f"{place}: bad argument {item!r}; write ROLE:ID, with an ID from 1 to {words}")
+        arguments.append(Argument(int(head), unquote(role)))
+    return arguments
+
+
+def role_columns(frames: list[Frame] | None, words: int, layout: Layout) -> list[Sequence[str]]:
+    """The columns that follow the named ones in CoNLL-2009 and Universal Propositions 1.0."""
+    if frames is None and layout != UP_OTHER:
+        return []
+    marks, senses = [EMPTY] * words, [EMPTY] * words
+    columns: list[Sequence[str]] = [senses] if layout == UP_ENGLISH else [marks, senses]
+    for frame in frames or ():
+        marks[frame.predicate - 1] = MARK
+        senses[frame.predicate - 1] = MARK if layout == UP_ENGLISH and frame.sense == EMPTY else frame.sense
+        roles = [EMPTY] * words
+        for head, role in frame.arguments:
+            roles[head - 1] = role if roles[head - 1] == EMPTY else f"{roles[head - 1]}|{role}"
+        if layout == UP_ENGLISH and roles[frame.predicate - 1] == EMPTY:
+            roles[frame.predicate - 1] = "V"
+        columns.append(roles)
+    return columns
+
+
+def predicate_rows(frames: list[Frame] | None, words: int) -> dict[str, Sequence[str]]:
+    """The columns of Universal Propositions 2.0. We know no spans."""
+    senses, lists = [EMPTY] * words, [EMPTY] * words
+    for frame in frames or ():
+        senses[frame.predicate - 1] = MARK if frame.sense == EMPTY else frame.sense
+        lists[frame.predicate - 1] = _spell(frame.arguments, "|") or EMPTY
+    return {"UP:PRED": senses, "UP:ARGHEADS": lists, "UP:ARGSPANS": [EMPTY] * words}
+
+
+def misc_with(frames: list[Frame] | None, misc: Sequence[str]) -> Sequence[str]:
+    """MISC with these frames in place of those it had."""
+    if "Frame=" in "".join(misc):
+        misc = ["|".join(i for i in cell.split("|") if not i.startswith(MISC_KEYS)) or EMPTY for cell in misc]
+    if not frames:
+        return misc
+    cells = list(misc)
+    for frame in frames:
+        cell = f"Frame={_escape(frame.sense)}"
+        if frame.arguments:
+            cell += f"|Args={_spell(frame.arguments, ',')}"
+        before = cells[frame.predicate - 1]
+        cells[frame.predicate - 1] = cell if before == EMPTY else f"{before}|{cell}"
+    return cells
+
+
+def _spell(arguments: list[Argument], separator: str) -> str:
+    return separator.join([f"{_escape(role)}:{head}" for head, role in arguments])
+
+
+@lru_cache(maxsize=1 << 14)
+def _escape(label: str) -> str:
+    return label.translate(ESCAPES)

@@ -1,0 +1,33 @@
+"""The layouts that we read and write. A column has its CoNLL-U name wherever it has a counterpart there."""
+
+from typing import NamedTuple
+
+OUTPUT_FORMATS = ("conllu", "up", "conllup", "conll09", "conllx", "jsonl")
+INPUT_FORMATS = (*OUTPUT_FORMATS, "text")
+WITH_ROLE_COLUMNS = ("up", "conll09")
+
+
+class Layout(NamedTuple):
+    format: str
+    title: str
+    columns: tuple[str, ...]
+
+
+SYNTAX = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL")
+
+CONLLU = Layout("conllu", "CoNLL-U", (*SYNTAX, "DEPS", "MISC"))
+UP_ENGLISH = Layout("up", "Universal Propositions 1.0, English", CONLLU.columns)
+UP_OTHER = Layout("up", "Universal Propositions 1.0, other languages", SYNTAX)
+CONLLUP = Layout("conllup", "CoNLL-U Plus", (*CONLLU.columns, "UP:PRED", "UP:ARGHEADS", "UP:ARGSPANS"))
+CONLL09 = Layout(
+    "conll09",
+    "CoNLL-2009",
+    ("ID", "FORM", "LEMMA", "PLEMMA", "XPOS", "PPOS", "FEATS", "PFEAT", "HEAD", "PHEAD", "DEPREL", "PDEPREL"),
+)
+CONLLX = Layout("conllx", "CoNLL-X", (*SYNTAX, "PHEAD", "PDEPREL"))
+CONLLX_SHORT = CONLLX._replace(columns=SYNTAX)
+JSONL = Layout("jsonl", "JSON Lines", CONLLU.columns)
+TEXT = Layout("text", "raw text", ("ID", "FORM", "MISC"))
+
+BY_FORMAT = {layout.format: layout for layout in (CONLLU, UP_ENGLISH, CONLLUP, CONLL09, CONLLX, JSONL, TEXT)}
+COLUMNS_COMMENT = "# global.columns"

@@ -1,0 +1,10 @@
+"""The sizes past which input is refused, or raw text is split. docs/formats.md states them."""
+
+MAX_WORDS = 5_000
+MAX_PREDICATES = 2_000
+MAX_LINE_CHARACTERS = 5_000_000
+MAX_RAW_WORDS = 1_000
+MAX_RAW_CHARACTERS = 100_000
+
+# The numbers as cells spell them, so that no loop calls str or int for each word.
+NUMERALS = tuple(map(str, range(MAX_WORDS + 1)))

@@ -1,0 +1,257 @@
+"""Reads the CoNLL family: a word a row, and a blank line after each sentence."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat, zip_longest
+
+from dparse_nlp.corpora import layouts
+from dparse_nlp.corpora.detection import BOM, MAX_TITLE_LINES, ROW_ID, declared_layout, detect_layout
+from dparse_nlp.corpora.frames import MARK, decode_frames
+from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
+from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_WORDS, NUMERALS
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Sentence, Source
+from dparse_nlp.errors import DparseError, DparseWarning
+
+MAX_LINES = 4 * MAX_WORDS
+# How many sentences may wait for one that shows the layout.
+LOOKAHEAD = 200
+HEADS = {EMPTY: NO_HEAD} | {numeral: head for head, numeral in enumerate(NUMERALS)}
+
+
+@dataclass(slots=True)
+class Block:
+    """A sentence's lines cut into cells, before the cells have a meaning."""
+
+    name: str
+    rows: list[list[str]]
+    numbers: Sequence[int]
+    other_lines: list[tuple[int, str]]
+    declared: Layout | None
+    # Some cell is empty or has spaces around it.
+    untidy: bool
+
+    def locate(self, word: int) -> str:
+        return f"{self.name}:{self.numbers[word]}"
+
+
+def read_table(lines: Iterable[str], name: str, format: str | None, *, can_wait: bool) -> Iterator[Sentence]:
+    layout: Layout | None = None
+    waiting: list[Block] = []
+    for block in _blocks(lines, name):
+        layout = _layout(block, layout, format)
+        waiting.append(block)
+        if layout or not can_wait or len(waiting) > LOOKAHEAD:
+            layout = layout or _default_layout(format)
+            for ready in waiting:
+                yield _sentence(ready, layout)
+            waiting.clear()
+    for ready in waiting:
+        yield _sentence(ready, _default_layout(format))
+
+
+def _default_layout(format: str | None) -> Layout:
+    return layouts.UP_OTHER if format == "up" else layouts.CONLLU
+
+
+def _layout(block: Block, so_far: Layout | None, format: str | None) -> Layout | None:
+    if block.declared:
+        return block.declared
+    if format == "conllup":
+        raise DparseError(
+            f"{block.name}:1: CoNLL-U Plus starts with '{COLUMNS_COMMENT} = ...'; add that line"
+        )
+    if format == "conllx":
+        return layouts.CONLLX_SHORT if len(block.rows[0]) == 8 else layouts.CONLLX
+    if format in ("conllu", "conll09"):
+        return layouts.BY_FORMAT[format]
+    # Universal Propositions looks like CoNLL-U until its first predicate.
+    if so_far and not (
+        so_far == layouts.CONLLU and (len(block.rows[0]) > 10 or block.rows[0][8:9] == [MARK])
+    ):
+        return so_far
+    found = detect_layout(_typical_columns(block), block.locate(0))
+    if found and found.format != "up" and format == "up":
+        return layouts.UP_ENGLISH
+    if so_far and not (found and found.format == "up"):
+        return so_far
+    return found
+
+
+def _paragraphs(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
+    """The runs of lines that are not blank, each with the number of its first."""
+    run: list[str] = []
+    number = 0
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise DparseError(f"{name}:{number}: a line of over {MAX_LINE_CHARACTERS:,} characters; split it")
+        # A BOM starts any line where files were joined.
+        line = line.lstrip(BOM).rstrip("\r\n")
+        if line and not line.isspace():
+            run.append(line)
+            if len(run) > MAX_LINES:
+                # A missing blank line is the likelier fault, and cutting the rows names it.
+                _cut_carefully(run, number - MAX_LINES, name, None)
+                raise _too_long(f"{name}:{number - MAX_LINES}")
+        elif run:
+            yield number - len(run), run
+            run = []
+    if run:
+        yield number + 1 - len(run), run
+
+
+def _too_long(place: str) -> DparseError:
+    return DparseError(f"{place}: a sentence of over {MAX_WORDS:,} words or {MAX_LINES:,} lines; split it")
+
+
+def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
+    declared: Layout | None = None
+    comments: list[tuple[int, str]] = []
+    titles_left = MAX_TITLE_LINES
+    first = 0
+    for first, run in _paragraphs(lines, name):
+        above = 0
+        for line in run:
+            if line.startswith(COLUMNS_COMMENT):
+                declared = declared_layout(line, f"{name}:{first + above}")
+            elif line[0] == "#":
+                comments.append((0, line))
+            elif titles_left and not declared and not _is_row(line):
+                titles_left -= 1
+                warnings.warn(f"{name}:{first + above}: skipped a line that is no row", DparseWarning, 2)
+            else:
+                break
+            above += 1
+        else:
+            continue
+        titles_left = 0
+        run, start = run[above:], first + above
+        rows = [line.split("\t") for line in run]
+        numbers: Sequence[int] = range(start, start + len(rows))
+        spaced = len(rows[0]) == 1
+        if spaced or declared or tuple([row[0] for row in rows]) != NUMERALS[1 : len(rows) + 1]:
+            rows, numbers, others = _cut_carefully(run, start, name, declared)
+            comments += others
+        cells = "\t".join([*run, ""])
+        untidy = "\t\t" in cells or (" " in cells and (" \t" in cells or "\t " in cells))
+        yield Block(name, rows, numbers, comments, declared, untidy)
+        comments = []
+    if comments:
+        warnings.warn(f"{name}:{first}: skipped comments that no sentence follows", DparseWarning, 2)
+
+
+def _is_row(line: str) -> bool:
+    cells = line.split()
+    return bool(ROW_ID.fullmatch(cells[0])) and ("\t" in line.strip() or len(cells) >= 8)
+
+
+def _cut_carefully(
+    run: list[str], start: int, name: str, declared: Layout | None
+) -> tuple[list[list[str]], list[int], list[tuple[int, str]]]:
+    """The word rows, their line numbers, and the other lines."""
+    rows: list[list[str]] = []
+    numbers, others = [], []
+    tabbed = "\t" in run[0]
+    id_column = declared.columns.index("ID") if declared else 0
+    for number, line in enumerate(run, start):
+        cells = line.split("\t") if tabbed else [cell for cell in line.split(" ") if cell]
+        word_id = cells[id_column].strip() if len(cells) > max(id_column, 1) else ""
+        expected = len(rows) + 1
+        if word_id == str(expected):
+            if expected > MAX_WORDS:
+                raise _too_long(f"{name}:{start}")
+            rows.append(cells)
+            numbers.append(number)
+        elif line[0] == "#":
+            others.append((len(rows), line))
+        elif not ROW_ID.fullmatch(word_id):
+            raise DparseError(
+                f"{name}:{number}: {line[:40]!r} is neither a row of cells nor a comment; "
+                "mend it, or put # before it"
+            )
+        elif not word_id.isdecimal():
+            others.append((len(rows), "\t".join(cells)))
+        else:
+            if word_id == "1":
+                advice = "put a blank line between the sentences"
+            elif not rows and word_id != "0":
+                advice = "remove the blank line above if it cuts a sentence"
+            else:
+                advice = "number the words from 1 without gaps, and mend the heads to match"
+            raise DparseError(f"{name}:{number}: ID {word_id} where {expected} should be; {advice}")
+    if not rows:
+        raise DparseError(f"{name}:{start}: a sentence without words; remove it")
+    return rows, numbers, others
+
+
+def _tidy(row: list[str]) -> list[str]:
+    """The row without its trailing tabs, and with _ in its other empty cells."""
+    width = len(row)
+    while not row[width - 1].strip(" "):
+        width -= 1
+    return [cell.strip(" ") or cell or EMPTY for cell in row[:width]]
+
+
+def _commonest_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def _typical_columns(block: Block) -> list[tuple[str, ...]]:
+    """Enough of the cells to tell the layout by, whatever is wrong with the odd row."""
+    width = _commonest_width(block.rows)
+    rows = [_tidy(row) for row in block.rows if len(row) == width]
+    return list(zip_longest(*rows, [EMPTY] * min(width, 10), fillvalue=EMPTY))
+
+
+def _columns(block: Block, layout: Layout) -> list[tuple[str, ...]]:
+    named = len(layout.columns)
+    fixed = layout.format not in layouts.WITH_ROLE_COLUMNS
+    rows = [_tidy(row) for row in block.rows] if block.untidy else block.rows
+    width = named if fixed else max(named, *map(len, rows))
+    if set(map(len, rows)) != {width}:
+        # A row may end in empty cells, but it must have them.
+        if any(len(row) > width for row in rows) or any(len(row) < width for row in block.rows):
+            width = named if fixed else max(named, _commonest_width(rows))
+            odd = next(i for i, row in enumerate(rows) if not len(row) <= width <= len(block.rows[i]))
+            raise DparseError(
+                f"{block.locate(odd)}: {len(rows[odd])} columns found, {width} expected in {layout.title}; "
+                "put one tab between cells, and _ in the empty ones"
+            )
+        rows = [row + [EMPTY] * (width - len(row)) for row in rows]
+    return list(zip(*rows, strict=True))
+
+
+def _heads(column: Sequence[str], block: Block) -> list[int]:
+    words = len(column)
+    heads = list(map(HEADS.get, column, repeat(words + 1)))
+    if max(heads) > words:
+        for i, cell in enumerate(column):
+            if heads[i] > words:
+                raise DparseError(
+                    f"{block.locate(i)}: HEAD is {cell!r}; it must be a number from 0 to {words}, or _"
+                )
+    return heads
+
+
+def _sentence(block: Block, layout: Layout) -> Sentence:
+    cells = _columns(block, layout)
+    columns: dict[str, Sequence[str]] = dict(zip(layout.columns, cells, strict=False))
+    source = Source(layout, columns, block.other_lines, cells[len(layout.columns) :])
+    blank = (EMPTY,) * len(block.rows)
+    lemmas, xpos = columns.get("LEMMA", blank), columns.get("XPOS", blank)
+    if layout == layouts.CONLL09:
+        _heads(columns["PHEAD"], block)
+        lemmas = columns["PLEMMA"] if lemmas == blank else lemmas
+        xpos = columns["PPOS"] if xpos == blank else xpos
+    return Sentence(
+        list(columns["FORM"]),
+        list(lemmas),
+        list(columns.get("UPOS", blank)),
+        list(xpos),
+        _heads(columns.get("HEAD", blank), block),
+        list(columns.get("DEPREL", blank)),
+        decode_frames(source, block.locate),
+        place=block.locate(0),
+        source=source,
+    )

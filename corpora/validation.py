@@ -1,0 +1,43 @@
+"""The checks on gold data that `check`, training and scoring share."""
+
+from dparse_nlp.corpora.files import StrPath, input_name
+from dparse_nlp.corpora.layouts import TEXT
+from dparse_nlp.corpora.reader import read
+from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
+from dparse_nlp.errors import DparseError
+
+
+def require_tree(sentence: Sentence) -> None:
+    """Refuse heads that are out of range or run in a circle. Missing heads and several roots pass."""
+    heads = sentence.heads
+    if not all(NO_HEAD <= head <= len(heads) for head in heads):
+        raise DparseError(f"{sentence.place}: a HEAD is outside 0 to {len(heads)}; mend it")
+    reached_from = [0] * (len(heads) + 1)
+    for start in range(1, len(heads) + 1):
+        word = start
+        while word > 0 and not reached_from[word]:
+            reached_from[word] = start
+            word = heads[word - 1]
+        if word > 0 and reached_from[word] == start:
+            cycle = [word]
+            while (word := heads[word - 1]) != cycle[0]:
+                cycle.append(word)
+            fault = "a cycle" if 0 in heads else "no root, and a cycle"
+            path = " -> ".join(map(str, [*cycle, word]))
+            raise DparseError(f"{sentence.place}: {fault} ({path}); mend the HEAD of one of these words")
+
+
+def read_gold(path: StrPath, *, format: str | None = None, encoding: str = "utf-8") -> list[Sentence]:
+    """A treebank that is fit to train on or to score against."""
+    name = input_name(path)
+    sentences = []
+    for sentence in read(path, format=format, encoding=encoding):
+        if sentence.source and sentence.source.layout == TEXT:
+            raise DparseError(f"{name}: this is raw text, with no trees; give a treebank, such as CoNLL-U")
+        require_tree(sentence)
+        sentences.append(sentence)
+    if not sentences:
+        raise DparseError(f"{name}: there are no sentences in it; give a treebank, such as CoNLL-U")
+    if all(max(sentence.heads) == NO_HEAD for sentence in sentences):
+        raise DparseError(f"{name}: there are no trees in it (every HEAD is _); give an annotated file")
+    return sentences

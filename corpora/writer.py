@@ -1,0 +1,194 @@
+"""The one way out: a sentence's annotation, laid over the rows that it was read from."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from dparse_nlp.corpora import layouts
+from dparse_nlp.corpora.files import StrPath, write_text
+from dparse_nlp.corpora.frames import (
+    NO_PREDICATES,
+    NOT_ANNOTATED,
+    decode_frames,
+    misc_with,
+    predicate_rows,
+    role_columns,
+)
+from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
+from dparse_nlp.corpora.limits import MAX_WORDS, NUMERALS
+from dparse_nlp.corpora.sentence import EMPTY, Sentence, Source
+from dparse_nlp.errors import DparseError, DparseWarning
+
+# NO_HEAD is -1, and so indexes the last.
+HEAD_CELLS = (*NUMERALS, EMPTY)
+NO_SOURCE = Source(layouts.TEXT, {})
+WITHOUT_COMMENTS = ("conll09", "conllx")
+
+Columns = dict[str, Sequence[str]]
+
+
+def write(sentences: Iterable[Sentence], path: StrPath, *, format: str | None = None) -> None:
+    """Write a whole file, or stream to stdout for "-". Warns of whatever the format cannot hold."""
+    write_text(_pieces(iter(sentences), format), path)
+
+
+def _pieces(sentences: Iterator[Sentence], format: str | None) -> Iterator[str]:
+    first = next(sentences, None)
+    if first is None:
+        return
+    layout = output_layout(first, format)
+    reported: set[str] = set()
+    for number, sentence in enumerate(chain([first], sentences), 1):
+        if lost := [what for what in losses(sentence, layout) if what not in reported]:
+            reported.update(lost)
+            message = f"{sentence.place or 'output'}: {layout.title} cannot hold {', '.join(lost)}; left out"
+            warnings.warn(message, DparseWarning, 2)
+        yield render(sentence, layout, number)
+
+
+def output_layout(first: Sentence, format: str | None = None) -> Layout:
+    """The layout of a whole output, from its first sentence: that sentence's own unless `format` differs."""
+    layout = (first.source or NO_SOURCE).layout
+    if format not in (None, *layouts.OUTPUT_FORMATS):
+        raise DparseError(f"cannot write {format!r}; choose from {', '.join(layouts.OUTPUT_FORMATS)}")
+    if format and format != layout.format:
+        return layouts.BY_FORMAT[format]
+    if layout.format == "conllup":
+        needed = ["LEMMA", "UPOS", "XPOS"] if "tags" in first.predicted else []
+        needed += ["HEAD", "DEPREL"] if "trees" in first.predicted else []
+        if "frames" in first.predicted and ("UP:PRED" in layout.columns or "MISC" not in layout.columns):
+            needed += ["UP:PRED", "UP:ARGHEADS"]
+        return layout._replace(columns=tuple(dict.fromkeys([*layout.columns, *needed])))
+    return layouts.CONLLU if layout == layouts.TEXT else layout
+
+
+def render(sentence: Sentence, layout: Layout, number: int) -> str:
+    """The text of an output's `number`th sentence, counting from 1. The first carries any header."""
+    source, words = sentence.source or NO_SOURCE, len(sentence.forms)
+    if not 0 < words <= MAX_WORDS:
+        raise DparseError(f"sentence {number}: {words:,} words; a sentence has from 1 to {MAX_WORDS:,}")
+    blank = (EMPTY,) * words
+    columns = _overlay(sentence, source, layout, blank)
+    others = _other_lines(sentence, source, layout, number)
+    if source.layout == layout and _frames_as_read(sentence, source):
+        extra = list(source.frame_columns)
+    else:
+        extra = _put_frames(sentence, layout, columns, others, blank)
+    if layout == layouts.JSONL:
+        from dparse_nlp.corpora.jsonl import render_jsonl  # Only this format pays for importing msgspec.
+
+        return render_jsonl(sentence, columns, others)
+    if layout == layouts.UP_ENGLISH:
+        extra += [("",) * words] * (2 - len(extra))  # As published: never narrower than twelve.
+    cells = [columns.get(name, blank) for name in layout.columns] + extra
+    lines = list(map("\t".join, zip(*cells, strict=True)))
+    body = "".join(lines)
+    if body.count("\t") != words * (len(cells) - 1) or "\n" in body or "\r" in body:
+        raise DparseError(f"{sentence.place or number}: a word or label holds a tab or a line end; remove it")
+    refit = source.layout != layout or "frames" in sentence.predicted
+    for above, line in reversed(others):
+        if line[0] != "#" and (refit or sentence.predicted):
+            line = _fit_row(line, source.layout, layout, len(cells), "trees" in sentence.predicted)
+        lines.insert(above, line)
+    if number == 1 and layout.format == "conllup":
+        lines.insert(0, f"{COLUMNS_COMMENT} = {' '.join(layout.columns)}")
+    return "\n".join(lines) + "\n\n"
+
+
+def _overlay(sentence: Sentence, source: Source, layout: Layout, blank: Sequence[str]) -> Columns:
+    columns = source.columns | {
+        "ID": NUMERALS[1 : len(blank) + 1],
+        "FORM": sentence.forms,
+        "LEMMA": sentence.lemmas,
+        "UPOS": sentence.upos,
+        "XPOS": sentence.xpos,
+        "HEAD": list(map(HEAD_CELLS.__getitem__, sentence.heads)),
+        "DEPREL": sentence.deprels,
+    }
+    if "trees" in sentence.predicted:
+        columns["DEPS"] = columns["PHEAD"] = columns["PDEPREL"] = blank
+    if layout == layouts.CONLL09:
+        if "trees" in sentence.predicted:
+            columns["PHEAD"], columns["PDEPREL"] = columns["HEAD"], columns["DEPREL"]
+        if not _filled(sentence.xpos):
+            columns["XPOS"] = sentence.upos
+        for gold, automatic in (("LEMMA", "PLEMMA"), ("XPOS", "PPOS")):
+            if "tags" in sentence.predicted:
+                columns[automatic] = columns[gold]
+            if automatic in columns and tuple(columns[automatic]) == tuple(columns[gold]):
+                columns[gold] = source.columns.get(gold, blank)
+    return columns
+
+
+def _filled(column: Sequence[str]) -> bool:
+    return column.count(EMPTY) < len(column)
+
+
+def _other_lines(sentence: Sentence, source: Source, layout: Layout, number: int) -> list[tuple[int, str]]:
+    if layout.format in WITHOUT_COMMENTS:
+        return list(source.other_lines) if source.layout.format == layout.format else []
+    if source.other_lines or not (source.text or source.layout.format in ("text", *WITHOUT_COMMENTS)):
+        return list(source.other_lines)
+    if layout == layouts.JSONL:
+        return []
+    # Valid CoNLL-U has both of these, and the source had no place for them.
+    text = " ".join((source.text or " ".join(sentence.forms)).split())
+    return [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
+
+
+def _frames_as_read(sentence: Sentence, source: Source) -> bool:
+    return "frames" not in sentence.predicted and sentence.frames == decode_frames(source, str)
+
+
+def _put_frames(
+    sentence: Sentence, layout: Layout, columns: Columns, others: list[tuple[int, str]], blank: Sequence[str]
+) -> list[Sequence[str]]:
+    """Spells the frames in `columns` and `others`, and returns any further columns that they need."""
+    frames = sentence.frames
+    in_rows = "UP:PRED" in layout.columns
+    in_misc = not in_rows and layout.format in ("conllu", "conllup")
+    columns["MISC"] = misc_with(frames if in_misc else None, columns.get("MISC", blank))
+    if in_rows:
+        columns.update(predicate_rows(frames, len(blank)))
+    _mark(others, NO_PREDICATES, in_misc and frames == [])
+    if frames is not None or in_rows or layout == layouts.UP_OTHER:
+        _mark(others, NOT_ANNOTATED, frames is None)
+    return role_columns(frames, len(blank), layout) if layout.format in layouts.WITH_ROLE_COLUMNS else []
+
+
+def _mark(others: list[tuple[int, str]], comment: str, applies: bool) -> None:
+    if (0, comment) in others:
+        if not applies:
+            others.remove((0, comment))
+    elif applies:
+        others.insert(sum(not above and line[0] == "#" for above, line in others), (0, comment))
+
+
+def _fit_row(line: str, source: Layout, layout: Layout, width: int, new_tree: bool) -> str:
+    """A multiword token or an empty node, in the columns of the words around it."""
+    cells = dict(zip(source.columns, line.split("\t"), strict=False))
+    if new_tree:
+        cells["DEPS"] = EMPTY
+    return "\t".join(
+        [cells.get(name) or EMPTY for name in layout.columns] + [EMPTY] * (width - len(layout.columns))
+    )
+
+
+def losses(sentence: Sentence, layout: Layout) -> list[str]:
+    """What this sentence has that the layout has no place for."""
+    source = sentence.source or NO_SOURCE
+    lost = ["predicates and roles"] if sentence.frames and layout.format == "conllx" else []
+    if source.layout == layout or (source.layout == layouts.TEXT and "MISC" in layout.columns):
+        return lost
+    columns = source.columns | {"UPOS": sentence.upos if _filled(sentence.xpos) else ()}
+    if "MISC" in columns:
+        columns["MISC"] = misc_with(None, columns["MISC"])
+    kept = (*layout.columns, "UP:PRED", "UP:ARGHEADS")
+    lost += [name for name, cells in columns.items() if name not in kept and _filled(cells)]
+    if layout.format in WITHOUT_COMMENTS:
+        lost += sorted({_kind_of(line) for _, line in source.other_lines})
+    return lost
+
+
+def _kind_of(line: str) -> str:
+    return "comments" if line[0] == "#" else "multiword tokens and empty nodes"
