@@ -285,6 +285,9 @@ def _count_syntax(counts: Counter[str], gold: Sentence, system: Sentence, punctu
 
 
 def _count_tags(counts: Counter[str], gold: Sentence, system: Sentence) -> None:
+    if "tags" not in system.predicted:
+        # A parsed CoNLL-2009 file passes the gold tags through; its own are in the P-columns.
+        system = system.supplied()
     for column in ("upos", "xpos", "lemmas"):
         expected, found = getattr(gold, column), getattr(system, column)
         counts[f"gold_{column}"] = len(expected) - expected.count(EMPTY)
