@@ -105,6 +105,13 @@ def _too_long(place: str) -> DparseError:
     return DparseError(f"{place}: a sentence of over {MAX_WORDS:,} words or {MAX_LINES:,} lines; split it")
 
 
+def _wrong_width(place: str, found: int, expected: int | str) -> DparseError:
+    return DparseError(
+        f"{place}: {found} columns found, {expected} expected; "
+        "give each word one whole line, with a tab between cells and _ in the empty ones"
+    )
+
+
 def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
     declared: Layout | None = None
     comments: list[tuple[int, str]] = []
@@ -129,8 +136,11 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
         run, start = run[above:], first + above
         rows = [line.split("\t") for line in run]
         numbers: Sequence[int] = range(start, start + len(rows))
-        spaced = len(rows[0]) == 1
-        if spaced or declared or tuple([row[0] for row in rows]) != NUMERALS[1 : len(rows) + 1]:
+        if (
+            declared
+            or min(map(len, rows)) < 8
+            or tuple([row[0] for row in rows]) != NUMERALS[1 : len(rows) + 1]
+        ):
             rows, numbers, others = _cut_carefully(run, start, name, declared)
             comments += others
         cells = "\t".join([*run, ""])
@@ -152,15 +162,19 @@ def _cut_carefully(
     """The word rows, their line numbers, and the other lines."""
     rows: list[list[str]] = []
     numbers, others = [], []
-    tabbed = "\t" in run[0]
+    tabbed = "\t" in run[0].rstrip()
     id_column = declared.columns.index("ID") if declared else 0
     for number, line in enumerate(run, start):
-        cells = line.split("\t") if tabbed else [cell for cell in line.split(" ") if cell]
+        cells = line.split("\t") if tabbed else [cell for cell in line.rstrip("\t").split(" ") if cell]
         word_id = cells[id_column].strip() if len(cells) > max(id_column, 1) else ""
         expected = len(rows) + 1
         if word_id == str(expected):
             if expected > MAX_WORDS:
                 raise _too_long(f"{name}:{start}")
+            if len(cells) < (len(declared.columns) if declared else 8):
+                raise _wrong_width(
+                    f"{name}:{number}", len(cells), len(declared.columns) if declared else "8 or more"
+                )
             rows.append(cells)
             numbers.append(number)
         elif line[0] == "#":
@@ -214,10 +228,7 @@ def _columns(block: Block, layout: Layout) -> list[tuple[str, ...]]:
         if any(len(row) > width for row in rows) or any(len(row) < width for row in block.rows):
             width = named if fixed else max(named, _commonest_width(rows))
             odd = next(i for i, row in enumerate(rows) if not len(row) <= width <= len(block.rows[i]))
-            raise DparseError(
-                f"{block.locate(odd)}: {len(rows[odd])} columns found, {width} expected in {layout.title}; "
-                "put one tab between cells, and _ in the empty ones"
-            )
+            raise _wrong_width(block.locate(odd), len(rows[odd]), width)
         rows = [row + [EMPTY] * (width - len(row)) for row in rows]
     return list(zip(*rows, strict=True))
 

@@ -1,0 +1,143 @@
+"""JSON Lines: a sentence a line, holding all that CoNLL-U holds, and character offsets."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated
+
+import msgspec
+
+from dparse_nlp.corpora.detection import BOM, ROW_ID
+from dparse_nlp.corpora.layouts import JSONL
+from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_PREDICATES, MAX_WORDS
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Argument, Frame, Sentence, Source
+from dparse_nlp.errors import DparseError
+
+Cell = Annotated[str, msgspec.Meta(pattern=r"\A[^\t\r\n]+\Z")]
+Line = Annotated[str, msgspec.Meta(pattern=r"\A[^\r\n]+\Z")]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+OPTIONAL_CELLS = ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")
+
+
+class Record(msgspec.Struct, forbid_unknown_fields=True):
+    """An unknown key is refused, since writing the sentence back would lose it."""
+
+
+class WordRecord(Record, kw_only=True):
+    id: Count | None = None
+    form: Cell
+    lemma: Cell | None = None
+    upos: Cell | None = None
+    xpos: Cell | None = None
+    feats: Cell | None = None
+    head: Count | None = None
+    deprel: Cell | None = None
+    deps: Cell | None = None
+    misc: Cell | None = None
+    start: Count | msgspec.UnsetType = msgspec.UNSET
+    end: Count | msgspec.UnsetType = msgspec.UNSET
+
+
+class ArgumentRecord(Record):
+    head: int
+    role: Cell
+
+
+class FrameRecord(Record):
+    predicate: int
+    sense: Cell | None = None
+    arguments: tuple[ArgumentRecord, ...] = ()
+
+
+class SentenceRecord(Record, kw_only=True, omit_defaults=True):
+    text: str = ""
+    words: Annotated[list[WordRecord], msgspec.Meta(min_length=1, max_length=MAX_WORDS)]
+    frames: Annotated[list[FrameRecord], msgspec.Meta(max_length=MAX_PREDICATES)] | None = None
+    other_lines: tuple[tuple[Count, Line], ...] = ()
+
+
+def render_jsonl(
+    sentence: Sentence, columns: Mapping[str, Sequence[str]], other_lines: Sequence[tuple[int, str]]
+) -> str:
+    words = [WordRecord(id=i, form=form) for i, form in enumerate(sentence.forms, 1)]
+    for key in OPTIONAL_CELLS:
+        for word, cell in zip(words, columns.get(key.upper(), ()), strict=False):
+            if cell != EMPTY:
+                setattr(word, key, cell)
+    for word, head in zip(words, sentence.heads, strict=True):
+        word.head = None if head == NO_HEAD else head
+    for word, span in zip(words, sentence.offsets() or (), strict=False):
+        word.start, word.end = span
+    text = sentence.source.text if sentence.source else ""
+    record = SentenceRecord(text=text, words=words, other_lines=tuple(other_lines))
+    if sentence.frames is not None:
+        record.frames = [
+            FrameRecord(
+                frame.predicate,
+                None if frame.sense == EMPTY else frame.sense,
+                tuple(ArgumentRecord(*argument) for argument in frame.arguments),
+            )
+            for frame in sentence.frames
+        ]
+    return msgspec.json.encode(record).decode() + "\n"
+
+
+def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Sentence]:
+    decoder = msgspec.json.Decoder(SentenceRecord)
+    for number, line in enumerate(lines, 1):
+        place = f"{name}:{number}"
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise DparseError(f"{place}: a line of over {MAX_LINE_CHARACTERS:,} characters; split it")
+        if line := line.lstrip(BOM).strip():
+            try:
+                yield _sentence(decoder.decode(line), place)
+            except msgspec.DecodeError as error:
+                raise DparseError(
+                    f'{place}: {error}; each line is an object such as {{"words": [{{"form": "Hi"}}]}}'
+                ) from None
+
+
+def _sentence(record: SentenceRecord, place: str) -> Sentence:
+    words = record.words
+    if fault := _fault(record):
+        raise DparseError(f"{place}: {fault}")
+    cells = {key.upper(): [getattr(word, key) or EMPTY for word in words] for key in OPTIONAL_CELLS}
+    source = Source(
+        JSONL, dict(cells), sorted(record.other_lines, key=lambda other: other[0]), text=record.text
+    )
+    if isinstance(words[0].start, int):
+        source.start = words[0].start - max(0, record.text.find(words[0].form))
+    sentence = Sentence(
+        [word.form for word in words],
+        cells["LEMMA"],
+        cells["UPOS"],
+        cells["XPOS"],
+        [NO_HEAD if word.head is None else word.head for word in words],
+        cells["DEPREL"],
+        place=place,
+        source=source,
+    )
+    if record.frames is not None:
+        sentence.frames = [
+            Frame(frame.predicate, frame.sense or EMPTY, [Argument(a.head, a.role) for a in frame.arguments])
+            for frame in sorted(record.frames, key=lambda frame: frame.predicate)
+        ]
+    return sentence
+
+
+def _fault(record: SentenceRecord) -> str | None:
+    """What the types alone cannot catch."""
+    words, frames = record.words, record.frames or []
+    predicates = {frame.predicate for frame in frames}
+    ids = {word.head for word in words if word.head} | {a.head for frame in frames for a in frame.arguments}
+    if any(word.id not in (None, i) for i, word in enumerate(words, 1)):
+        return "the words' ids are out of order; number them from 1 without gaps"
+    if not all(1 <= word <= len(words) for word in ids | predicates):
+        return f"a head or a predicate is no word of this sentence; use ids from 1 to {len(words)}"
+    if len(predicates) < len(frames):
+        return "two frames have one predicate; merge them"
+    for above, line in record.other_lines:
+        row_id = line.partition("\t")[0]
+        if above > len(words) or not (
+            line[0] == "#" or (ROW_ID.fullmatch(row_id) and not row_id.isdecimal())
+        ):
+            return f"{line[:40]!r} is no comment, multiword token or empty node of this sentence; remove it"
+    return None

@@ -1,0 +1,63 @@
+"""Finds where sentences end, by their punctuation and the words on either side of it."""
+
+import re
+
+from dparse_nlp.corpora.tokenizer import EMOTICON, TITLES, words_of
+
+CLOSERS = "\"'”’»“)]*"
+OPENERS = "\"'“‘«„([*¿¡"
+STOPS = ".!?…。！？।؟"
+CANDIDATE = re.compile(rf"[{STOPS}()\]>][{re.escape(CLOSERS)}]{{0,4}}\s++(?=\S)")
+FACE = re.compile(EMOTICON)
+SPEAKER = re.compile(r"(?:I|[A-Z]\w{1,20})\s+(?:said|asked|cried|shouted|replied|whispered|called)[.,]")
+NEVER_LAST = frozenset(f"{title}." for title in TITLES.split())
+# After an abbreviation, only a word that is seldom a name shows a new sentence.
+STARTERS = frozenset(
+    """A After All Also An And As At But Do For He Her Here His How However I If In It Its My No Now On Our Please
+    She So Thank Thanks That The Their Then There These They This Those We What When Where Which While Who Why
+    Yes You Your""".split()  # noqa: SIM905
+)
+CONTEXT = 40
+
+
+def sentence_starts(text: str, search_from: int = 0) -> list[int]:
+    """The offsets at which the second and later sentences of a paragraph start."""
+    starts = []
+    start = 0
+    for match in CANDIDATE.finditer(text, search_from):
+        end = match.end()
+        before = text[max(start, match.start() - CONTEXT) : end].rsplit(None, 1)
+        if _is_boundary(before[-1], text[end : end + CONTEXT], alone=len(before) == 1):
+            starts.append(end)
+            start = end
+    return starts
+
+
+def _is_boundary(chunk: str, after: str, *, alone: bool) -> bool:
+    if after[0] in ".,;:!?)]”»" or FACE.match(after):
+        return False
+    following = after.lstrip(OPENERS)
+    capital = following[:1].isupper()
+    if chunk[-1] in "()" and FACE.search(chunk):
+        return capital
+    bare = chunk.rstrip(CLOSERS)
+    if not bare or bare[-1] not in STOPS:
+        # Mail and web text often end a sentence with a bracket and no stop.
+        return capital and not alone and _first_word(following) in STARTERS - {"I"}
+    if bare != chunk and (following[:1].islower() or (bare[-1] != "." and SPEAKER.match(after))):
+        return False
+    last = words_of(bare)[-1]
+    if last.endswith(("..", "…")):
+        return capital
+    if last[-1] != ".":
+        return True
+    if last[0].isalnum():
+        return last.lower() not in NEVER_LAST and not alone and capital and _first_word(following) in STARTERS
+    stem = bare[:-1].lstrip(OPENERS)
+    if stem.isdigit() and len(stem) < 3:
+        return not alone and not following[:1].islower()  # A list's number, or an ordinal.
+    return not (stem.lower() in ("no", "p", "fig") and following[:1].isdigit())
+
+
+def _first_word(text: str) -> str:
+    return words_of(text.split(None, 1)[0])[0]

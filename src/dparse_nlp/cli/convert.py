@@ -1,0 +1,45 @@
+"""`dparse convert`."""
+
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from dparse_nlp.cli._options import output_format_option, reader_options
+from dparse_nlp.corpora.files import require_writable
+from dparse_nlp.corpora.layouts import OUTPUT_FORMATS
+from dparse_nlp.corpora.reader import read
+from dparse_nlp.corpora.writer import output_layout, write
+
+
+@click.command("convert")
+@click.argument("path", metavar="INPUT")
+@click.option("-o", "--output", default="-", metavar="OUTPUT", help="The file to write, instead of stdout.")
+@output_format_option
+@click.option("--line-per-sentence", is_flag=True, help="Take each line of raw text as one sentence.")
+@reader_options
+def command(
+    path: str, output: str, to: str | None, line_per_sentence: bool, encoding: str, format: str | None
+) -> None:
+    """Write a file in another format, and say what that format cannot hold.
+
+    Without --to, the output's suffix names the format, or else it is the input's. Raw text is tokenized.
+
+    \b
+    Example:
+      dparse convert en_ewt-up-dev.conllu -o dev.conll09
+    """
+    require_writable(output)
+    sentences = read(path, format=format, encoding=encoding, line_per_sentence=line_per_sentence)
+    first = next(sentences, None)
+    if first is None:
+        write([], output)
+    else:
+        write(chain([first], sentences), output, format=to or _named_by(output, output_layout(first).format))
+
+
+def _named_by(output: str, own_format: str) -> str:
+    suffixes = [suffix[1:].lower() for suffix in Path(output).suffixes[-2:]]
+    named = next((suffix for suffix in reversed(suffixes) if suffix in OUTPUT_FORMATS), own_format)
+    # Universal Propositions files are called .conllu too.
+    return own_format if (named, own_format) == ("conllu", "up") else named
