@@ -1,11 +1,9 @@
 """Text in and out of files and standard streams, with the system's errors put in the user's terms."""
 
 import io
-import lzma
 import os
 import shutil
 import sys
-import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -17,7 +15,6 @@ from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS
 from dparse_nlp.errors import DparseError
 
 StrPath = str | os.PathLike[str]
-DAMAGED_STREAM = (OSError, zlib.error, lzma.LZMAError)
 
 
 def is_standard_stream(path: StrPath) -> bool:
@@ -51,7 +48,7 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Generator[str, None, N
         raise DparseError(f"{name}: unknown --encoding {encoding!r}; try utf-8, cp1252 or utf-16") from None
     except EOFError:
         raise DparseError(f"{name}: the compressed (gzip) data ends early; fetch the file again") from None
-    except DAMAGED_STREAM as error:
+    except Exception as error:  # Each decompressor that xopen may choose has an error class of its own.
         if isinstance(error, OSError) and error.errno:
             raise DparseError(f"{name}: cannot read it: {error.strerror}; check the path") from None
         raise DparseError(f"{name}: cannot decompress it ({error}); fetch the file again") from None

@@ -9,8 +9,7 @@ from dparse_nlp.corpora.limits import MAX_PREDICATES
 from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame, Source
 from dparse_nlp.errors import DparseError
 
-# Blank cells cannot tell "has no predicates" from "was never annotated", so a comment marks the rarer case.
-NO_PREDICATES = "# predicates = none"
+# Blank cells cannot tell "has no predicates" from "was never annotated", so a comment marks the latter.
 NOT_ANNOTATED = "# propbank = no-up"
 
 MARK = "Y"
@@ -35,9 +34,7 @@ def decode_frames(source: Source, locate: Locate) -> list[Frame] | None:
         if len(frames) > MAX_PREDICATES:
             raise DparseError(f"{locate(0)}: more than {MAX_PREDICATES:,} predicates; split the sentence")
         return frames
-    if frames is None:
-        return [] if (0, NO_PREDICATES) in source.other_lines else None
-    return None if (0, NOT_ANNOTATED) in source.other_lines else []
+    return None if (0, NOT_ANNOTATED) in source.other_lines else frames
 
 
 def _filled(column: Sequence[str]) -> list[int]:
@@ -63,9 +60,9 @@ def _from_role_columns(source: Source, locate: Locate) -> list[Frame]:
             f"{locate(0)}: {len(predicates)} predicate(s) but {len(columns)} role column(s); "
             "give each predicate one column"
         )
-    # A bare Y in the sense column marks the position, unless it is a word's lemma in CoNLL-2009.
-    no_sense = BLANKS | {MARK} if source.layout == UP_ENGLISH else BLANKS
-    no_role = BLANKS if source.layout == CONLL09 else BLANKS | {"V"}
+    # The English layout has no column for the mark, so a blind file has it in place of the sense.
+    no_sense = (EMPTY, "-", MARK) if source.layout == UP_ENGLISH else BLANKS
+    no_role = (EMPTY, "-", "") if source.layout == CONLL09 else (EMPTY, "-", "", "V")
     frames = [Frame(i + 1, EMPTY if senses[i] in no_sense else senses[i]) for i in predicates]
     for frame, column in zip(frames, columns, strict=False):
         frame.arguments = [
@@ -73,7 +70,7 @@ def _from_role_columns(source: Source, locate: Locate) -> list[Frame]:
             for head, cell in enumerate(column, 1)
             if cell != EMPTY
             for role in cell.split("|")
-            if role and role not in no_role
+            if role not in no_role
         ]
     return frames
 
@@ -135,7 +132,7 @@ def predicate_rows(frames: list[Frame] | None, words: int) -> dict[str, Sequence
     senses, lists = [EMPTY] * words, [EMPTY] * words
     for frame in frames or ():
         senses[frame.predicate - 1] = MARK if frame.sense == EMPTY else frame.sense
-        lists[frame.predicate - 1] = _spell(frame.arguments, "|") or EMPTY
+        lists[frame.predicate - 1] = "|".join(map(_spell, frame.arguments)) or EMPTY
     return {"UP:PRED": senses, "UP:ARGHEADS": lists, "UP:ARGSPANS": [EMPTY] * words}
 
 
@@ -149,14 +146,15 @@ def misc_with(frames: list[Frame] | None, misc: Sequence[str]) -> Sequence[str]:
     for frame in frames:
         cell = f"Frame={_escape(frame.sense)}"
         if frame.arguments:
-            cell += f"|Args={_spell(frame.arguments, ',')}"
+            cell += f"|Args={','.join(map(_spell, frame.arguments))}"
         before = cells[frame.predicate - 1]
         cells[frame.predicate - 1] = cell if before == EMPTY else f"{before}|{cell}"
     return cells
 
 
-def _spell(arguments: list[Argument], separator: str) -> str:
-    return separator.join([f"{_escape(role)}:{head}" for head, role in arguments])
+@lru_cache(maxsize=1 << 14)
+def _spell(argument: Argument) -> str:
+    return f"{_escape(argument.role)}:{argument.head}"
 
 
 @lru_cache(maxsize=1 << 14)

@@ -13,9 +13,9 @@ SPEAKER = re.compile(r"(?:I|[A-Z]\w{1,20})\s+(?:said|asked|cried|shouted|replied
 NEVER_LAST = frozenset(f"{title}." for title in TITLES.split())
 # After an abbreviation, only a word that is seldom a name shows a new sentence.
 STARTERS = frozenset(
-    """A After All Also An And As At But Do For He Her Here His How However I If In It Its My No Now On Our Please
-    She So Thank Thanks That The Their Then There These They This Those We What When Where Which While Who Why
-    Yes You Your""".split()  # noqa: SIM905
+    """A After All Also An And As At But Do For He Her Here His How However I If In It Its My No Now On Our
+    Please She So Thank Thanks That The Their Then There These They This Those We What When Where Which While
+    Who Why Yes You Your""".split()
 )
 CONTEXT = 40
 
@@ -26,14 +26,14 @@ def sentence_starts(text: str, search_from: int = 0) -> list[int]:
     start = 0
     for match in CANDIDATE.finditer(text, search_from):
         end = match.end()
-        before = text[max(start, match.start() - CONTEXT) : end].rsplit(None, 1)
-        if _is_boundary(before[-1], text[end : end + CONTEXT], alone=len(before) == 1):
+        if _is_boundary(text[max(start, match.start() - CONTEXT) : end], text[end : end + CONTEXT]):
             starts.append(end)
             start = end
     return starts
 
 
-def _is_boundary(chunk: str, after: str, *, alone: bool) -> bool:
+def _is_boundary(before: str, after: str) -> bool:
+    *earlier, chunk = before.rsplit(None, 1)
     if after[0] in ".,;:!?)]”»" or FACE.match(after):
         return False
     following = after.lstrip(OPENERS)
@@ -43,19 +43,24 @@ def _is_boundary(chunk: str, after: str, *, alone: bool) -> bool:
     bare = chunk.rstrip(CLOSERS)
     if not bare or bare[-1] not in STOPS:
         # Mail and web text often end a sentence with a bracket and no stop.
-        return capital and not alone and _first_word(following) in STARTERS - {"I"}
+        return capital and bool(earlier) and _first_word(following) in STARTERS - {"I"}
     if bare != chunk and (following[:1].islower() or (bare[-1] != "." and SPEAKER.match(after))):
         return False
     last = words_of(bare)[-1]
-    if last.endswith(("..", "…")):
+    if last.endswith(("..", "…")) or before.rstrip().endswith(". ."):
         return capital
     if last[-1] != ".":
         return True
     if last[0].isalnum():
-        return last.lower() not in NEVER_LAST and not alone and capital and _first_word(following) in STARTERS
+        return (
+            bool(earlier)
+            and last.lower() not in NEVER_LAST
+            and capital
+            and _first_word(following) in STARTERS
+        )
     stem = bare[:-1].lstrip(OPENERS)
     if stem.isdigit() and len(stem) < 3:
-        return not alone and not following[:1].islower()  # A list's number, or an ordinal.
+        return bool(earlier) and not following[:1].islower()  # A list's number, or an ordinal.
     return not (stem.lower() in ("no", "p", "fig") and following[:1].isdigit())
 
 

@@ -4,19 +4,20 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat, zip_longest
+from itertools import chain, repeat, zip_longest
 
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora.detection import BOM, MAX_TITLE_LINES, ROW_ID, declared_layout, detect_layout
-from dparse_nlp.corpora.frames import MARK, decode_frames
+from dparse_nlp.corpora.frames import NOT_ANNOTATED, decode_frames
 from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
 from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_WORDS, NUMERALS
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Sentence, Source
 from dparse_nlp.errors import DparseError, DparseWarning
 
 MAX_LINES = 4 * MAX_WORDS
-# How many sentences may wait for one that shows the layout.
+# How many sentences may wait for one that shows the layout, or that the file has frames.
 LOOKAHEAD = 200
+ROW_STARTS = tuple(f"\n{numeral}" for numeral in NUMERALS[1:])
 HEADS = {EMPTY: NO_HEAD} | {numeral: head for head, numeral in enumerate(NUMERALS)}
 
 
@@ -25,24 +26,55 @@ class Block:
     """A sentence's lines cut into cells, before the cells have a meaning."""
 
     name: str
-    rows: list[list[str]]
     numbers: Sequence[int]
     other_lines: list[tuple[int, str]]
     declared: Layout | None
-    # Some cell is empty or has spaces around it.
-    untidy: bool
+    # The cells are in `columns` if the rows are regular, and otherwise in `rows`.
+    columns: list[tuple[str, ...]]
+    rows: list[list[str]]
+
+    @property
+    def width(self) -> int:
+        return len(self.columns or self.rows[0])
 
     def locate(self, word: int) -> str:
         return f"{self.name}:{self.numbers[word]}"
 
 
 def read_table(lines: Iterable[str], name: str, format: str | None, *, can_wait: bool) -> Iterator[Sentence]:
+    lookahead = LOOKAHEAD if can_wait else 0
+    return _settle_frames(_sentences(_blocks(lines, name), format, lookahead), lookahead)
+
+
+def _settle_frames(sentences: Iterator[Sentence], lookahead: int) -> Iterator[Sentence]:
+    """Once a file has a frame in MISC, its sentences without one count as having no predicates."""
+    head: list[Sentence] = []
+    in_misc = False
+    for sentence in sentences:
+        head.append(sentence)
+        if sentence.frames is not None or len(head) > lookahead:
+            in_misc = _has_frames_in_misc(sentence)
+            break
+    for sentence in chain(head, sentences):
+        in_misc = in_misc or _has_frames_in_misc(sentence)
+        source = sentence.source
+        if in_misc and sentence.frames is None and source and (0, NOT_ANNOTATED) not in source.other_lines:
+            sentence.frames = []
+        yield sentence
+
+
+def _has_frames_in_misc(sentence: Sentence) -> bool:
+    source = sentence.source
+    return bool(sentence.frames and source and not source.frame_columns and "UP:PRED" not in source.columns)
+
+
+def _sentences(blocks: Iterable[Block], format: str | None, lookahead: int) -> Iterator[Sentence]:
     layout: Layout | None = None
     waiting: list[Block] = []
-    for block in _blocks(lines, name):
+    for block in blocks:
         layout = _layout(block, layout, format)
         waiting.append(block)
-        if layout or not can_wait or len(waiting) > LOOKAHEAD:
+        if layout or len(waiting) > lookahead:
             layout = layout or _default_layout(format)
             for ready in waiting:
                 yield _sentence(ready, layout)
@@ -63,13 +95,11 @@ def _layout(block: Block, so_far: Layout | None, format: str | None) -> Layout |
             f"{block.name}:1: CoNLL-U Plus starts with '{COLUMNS_COMMENT} = ...'; add that line"
         )
     if format == "conllx":
-        return layouts.CONLLX_SHORT if len(block.rows[0]) == 8 else layouts.CONLLX
+        return layouts.CONLLX_SHORT if block.width == 8 else layouts.CONLLX
     if format in ("conllu", "conll09"):
         return layouts.BY_FORMAT[format]
     # Universal Propositions looks like CoNLL-U until its first predicate.
-    if so_far and not (
-        so_far == layouts.CONLLU and (len(block.rows[0]) > 10 or block.rows[0][8:9] == [MARK])
-    ):
+    if so_far and not (so_far == layouts.CONLLU and block.width > 10):
         return so_far
     found = detect_layout(_typical_columns(block), block.locate(0))
     if found and found.format != "up" and format == "up":
@@ -134,18 +164,11 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
             continue
         titles_left = 0
         run, start = run[above:], first + above
-        rows = [line.split("\t") for line in run]
-        numbers: Sequence[int] = range(start, start + len(rows))
-        if (
-            declared
-            or min(map(len, rows)) < 8
-            or tuple([row[0] for row in rows]) != NUMERALS[1 : len(rows) + 1]
-        ):
+        if not declared and (columns := _cut_quickly(run)):
+            yield Block(name, range(start, start + len(run)), comments, None, columns, [])
+        else:
             rows, numbers, others = _cut_carefully(run, start, name, declared)
-            comments += others
-        cells = "\t".join([*run, ""])
-        untidy = "\t\t" in cells or (" " in cells and (" \t" in cells or "\t " in cells))
-        yield Block(name, rows, numbers, comments, declared, untidy)
+            yield Block(name, numbers, comments + others, declared, [], rows)
         comments = []
     if comments:
         warnings.warn(f"{name}:{first}: skipped comments that no sentence follows", DparseWarning, 2)
@@ -154,6 +177,18 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
 def _is_row(line: str) -> bool:
     cells = line.split()
     return bool(ROW_ID.fullmatch(cells[0])) and ("\t" in line.strip() or len(cells) >= 8)
+
+
+def _cut_quickly(run: list[str]) -> list[tuple[str, ...]]:
+    """The columns, by one split, if the lines are all tidy word rows of one width."""
+    text = "\t\n".join(["", *run, ""])
+    if "\t\t" in text or (" " in text and (" \t" in text or "\t " in text)):
+        return []
+    cells = tuple(text.split("\t")[1:-1])
+    width = len(cells) // len(run)
+    if width < 8 or len(cells) % width or cells[::width] != ROW_STARTS[: len(run)] or len(run) > MAX_WORDS:
+        return []
+    return [NUMERALS[1 : len(run) + 1], *[cells[i::width] for i in range(1, width)]]
 
 
 def _cut_carefully(
@@ -213,15 +248,21 @@ def _commonest_width(rows: list[list[str]]) -> int:
 
 def _typical_columns(block: Block) -> list[tuple[str, ...]]:
     """Enough of the cells to tell the layout by, whatever is wrong with the odd row."""
+    if block.columns:
+        return block.columns
     width = _commonest_width(block.rows)
-    rows = [_tidy(row) for row in block.rows if len(row) == width]
-    return list(zip_longest(*rows, [EMPTY] * min(width, 10), fillvalue=EMPTY))
+    columns = list(zip_longest(*(_tidy(row) for row in block.rows if len(row) == width), fillvalue=EMPTY))
+    return columns + [(EMPTY,)] * (min(width, 10) - len(columns))
 
 
 def _columns(block: Block, layout: Layout) -> list[tuple[str, ...]]:
     named = len(layout.columns)
     fixed = layout.format not in layouts.WITH_ROLE_COLUMNS
-    rows = [_tidy(row) for row in block.rows] if block.untidy else block.rows
+    if block.columns:
+        if block.width < named or (fixed and block.width > named):
+            raise _wrong_width(block.locate(0), block.width, named)
+        return block.columns
+    rows = list(map(_tidy, block.rows))
     width = named if fixed else max(named, *map(len, rows))
     if set(map(len, rows)) != {width}:
         # A row may end in empty cells, but it must have them.
@@ -249,7 +290,7 @@ def _sentence(block: Block, layout: Layout) -> Sentence:
     cells = _columns(block, layout)
     columns: dict[str, Sequence[str]] = dict(zip(layout.columns, cells, strict=False))
     source = Source(layout, columns, block.other_lines, cells[len(layout.columns) :])
-    blank = (EMPTY,) * len(block.rows)
+    blank = (EMPTY,) * len(block.numbers)
     lemmas, xpos = columns.get("LEMMA", blank), columns.get("XPOS", blank)
     if layout == layouts.CONLL09:
         _heads(columns["PHEAD"], block)

@@ -12,11 +12,11 @@ MAX_CACHED_CHUNKS = 100_000
 MAX_CACHED_LENGTH = 40
 
 # These go before a name, and so never end a sentence.
-TITLES = """mr mrs ms messrs mme mlle dr prof rev fr gen col lt sgt capt cmdr maj adm gov sen rep reps pres hon
-    st mt ft vs v cf viz e.g i.e eg ie sra srta"""
-ABBREVIATIONS = """etc inc corp co ltd bros jr sr esq dept univ assn ave blvd rd jan feb apr aug sep sept oct nov
-    dec mon tue tues thu thur thurs fri vol vols pp ph ph.d ext attn approx esp misc oz lb lbs yrs mins hrs calif
-    fla usw bzw"""
+TITLES = """mr mrs ms messrs mme mlle dr prof rev fr gen col lt sgt capt cmdr maj adm gov sen rep reps pres
+    hon st mt ft vs v cf viz e.g i.e eg ie sra srta"""
+ABBREVIATIONS = """etc inc corp co ltd bros jr sr esq dept univ assn ave blvd rd jan feb apr aug sep sept
+    oct nov dec mon tue tues thu thur thurs fri vol vols pp ph ph.d ext attn approx esp misc oz lb lbs yrs
+    mins hrs calif fla usw bzw"""
 # Abbreviations only with this capital, since they are words too.
 CAPITALIZED = "Wed Sat Mar Fig Nos Va Ga Pa La Nr"
 PREFIXES = "e|non|anti|pro|pre|post|re|co|ex|mid|multi|neo|semi|sub|over|cross|un|inter|intra|mis|counter|bi"
@@ -29,7 +29,7 @@ KEEPS_PERIOD = frozenset(f"{TITLES} {ABBREVIATIONS} {CAPITALIZED}".split())
 
 _END = r"(?![a-z0-9])"
 _CLITIC = rf"'(?:s|m|d|ll|re|ve){_END}"
-_UNITS = "am|pm|a\\.m\\.?|p\\.m\\.?|k|m|b|bn|mm|cm|km|kg|g|lbs?|oz|ft|mph|hz|mb|gb|hrs?|mins?|yrs?"
+_UNITS = r"[ap]\.?m|k|m|b|bn|mm|cm|km|kg|g|lbs?|oz|ft|mph|hz|mb|gb|hrs?|mins?|yrs?"
 _SUFFIXES = "com|org|net|edu|gov|info|uk|ca|de|io|docx?|xlsx?|pdf|pptx?|txt|html?|jpe?g|gif|png|zip|csv"
 # In order: addresses, initials, numbers, clitics, fixed forms, faces, plain words, runs of marks, emoji.
 WORD = re.compile(
@@ -43,7 +43,8 @@ WORD = re.compile(
     | [0-9]{{1,20}} (?: [.,:][0-9]{{1,20}} ){{0,9}} (?= (?:{_UNITS}) {_END} )
     | [0-9]{{1,20}} (?: [.,:/][0-9]++ )+ (?: (?:st|nd|rd|th|s) {_END} )?
     | (?<![^($-]) \.[0-9]++ | '[0-9][0-9]s? {_END} | [0-9]{{2,4}}'s {_END}
-    | [a-z]{{1,10}} (?= n't {_END} ) | n't {_END} | (?<=[a-z0-9.]) {_CLITIC} | ^ {_CLITIC} | '(?:em|til) {_END}
+    | [a-z]{{1,10}} (?= n't {_END} ) | n't {_END}
+    | (?<![^a-z0-9.]) {_CLITIC} | '(?:em|til) {_END}
     | (?: [a-z]{{1,2}} & [a-z]{{1,2}} | b/c | w/o | n/a ) {_END} | us\$
     | (?-i: {EMOTICON} )
     | (?: (?:{PREFIXES}) - )? [a-z0-9] [a-z0-9\u200d]*+ (?: (?: _ | (?!{_CLITIC}) ' ) [a-z0-9]++ )*

@@ -7,7 +7,6 @@ from itertools import chain
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora.files import StrPath, write_text
 from dparse_nlp.corpora.frames import (
-    NO_PREDICATES,
     NOT_ANNOTATED,
     decode_frames,
     misc_with,
@@ -73,7 +72,7 @@ def render(sentence: Sentence, layout: Layout, number: int) -> str:
     if source.layout == layout and _frames_as_read(sentence, source):
         extra = list(source.frame_columns)
     else:
-        extra = _put_frames(sentence, layout, columns, others, blank)
+        extra = _put_frames(sentence, source, layout, columns, others)
     if layout == layouts.JSONL:
         from dparse_nlp.corpora.jsonl import render_jsonl  # Only this format pays for importing msgspec.
 
@@ -85,9 +84,10 @@ def render(sentence: Sentence, layout: Layout, number: int) -> str:
     body = "".join(lines)
     if body.count("\t") != words * (len(cells) - 1) or "\n" in body or "\r" in body:
         raise DparseError(f"{sentence.place or number}: a word or label holds a tab or a line end; remove it")
-    refit = source.layout != layout or "frames" in sentence.predicted
+    # Only Universal Propositions has such rows in another width than the words'.
+    refit = source.layout != layout or bool(sentence.predicted) or layout.format != "up"
     for above, line in reversed(others):
-        if line[0] != "#" and (refit or sentence.predicted):
+        if line[0] != "#" and refit:
             line = _fit_row(line, source.layout, layout, len(cells), "trees" in sentence.predicted)
         lines.insert(above, line)
     if number == 1 and layout.format == "conllup":
@@ -141,27 +141,19 @@ def _frames_as_read(sentence: Sentence, source: Source) -> bool:
 
 
 def _put_frames(
-    sentence: Sentence, layout: Layout, columns: Columns, others: list[tuple[int, str]], blank: Sequence[str]
+    sentence: Sentence, source: Source, layout: Layout, columns: Columns, others: list[tuple[int, str]]
 ) -> list[Sequence[str]]:
     """Spells the frames in `columns` and `others`, and returns any further columns that they need."""
-    frames = sentence.frames
+    frames, words = sentence.frames, len(sentence.forms)
     in_rows = "UP:PRED" in layout.columns
     in_misc = not in_rows and layout.format in ("conllu", "conllup")
-    columns["MISC"] = misc_with(frames if in_misc else None, columns.get("MISC", blank))
+    columns["MISC"] = misc_with(frames if in_misc else None, columns.get("MISC") or (EMPTY,) * words)
     if in_rows:
-        columns.update(predicate_rows(frames, len(blank)))
-    _mark(others, NO_PREDICATES, in_misc and frames == [])
-    if frames is not None or in_rows or layout == layouts.UP_OTHER:
-        _mark(others, NOT_ANNOTATED, frames is None)
-    return role_columns(frames, len(blank), layout) if layout.format in layouts.WITH_ROLE_COLUMNS else []
-
-
-def _mark(others: list[tuple[int, str]], comment: str, applies: bool) -> None:
-    if (0, comment) in others:
-        if not applies:
-            others.remove((0, comment))
-    elif applies:
-        others.insert(sum(not above and line[0] == "#" for above, line in others), (0, comment))
+        columns.update(predicate_rows(frames, words))
+    would_seem_annotated = in_rows or layout == layouts.UP_OTHER or (in_misc and source.layout.format == "up")
+    if frames is None and would_seem_annotated and (0, NOT_ANNOTATED) not in others:
+        others.insert(0, (0, NOT_ANNOTATED))
+    return role_columns(frames, words, layout) if layout.format in layouts.WITH_ROLE_COLUMNS else []
 
 
 def _fit_row(line: str, source: Layout, layout: Layout, width: int, new_tree: bool) -> str:
