@@ -1,0 +1,90 @@
+"""What an adapter is. Every method has a default that changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Samples
+from dparse_nlp.features.settings import Amount, Count, Dropout, Rate, Settings, Size
+
+if TYPE_CHECKING:
+    import torch
+
+# float32. A tensor only in training, where it carries gradients to the adapter's parameters.
+Dense: TypeAlias = "Array | torch.Tensor"
+
+
+class AdapterSettings(Settings, frozen=True):
+    """How the classifiers learn from the adapter's dense output. Subclass it to add settings."""
+
+    # Units in the layer that the dense part goes through. 0 is a pure maxent.
+    hidden: Size = 0
+    dropout: Dropout = 0.0
+    learning_rate: Rate = 0.002
+    # 0 leaves each task its own number of epochs.
+    epochs: Size = 0
+    batch_words: Count = 1000
+    # The weight of a second loss, on the dense part alone. Without it the sparse features soon fit
+    # the training data, and leave the dense part nothing to learn from.
+    dense_loss: Amount = 0.0
+
+
+class Inputs(NamedTuple):
+    """What a classifier sees of some Samples, besides the states at their anchors."""
+
+    sparse: Array | None  # As `Samples.features`.
+    dense: Dense | None = None  # [rows, any width]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What an adapter may need to know about the training run."""
+
+    seed: int = 0
+    device: str = "cpu"
+    log: Callable[[str], None] = lambda _: None
+    # Wraps a sequence in a progress bar with a title.
+    track: Callable[[Sequence[Any], str], Iterable[Any]] = lambda steps, _: steps
+
+
+class Adapter:
+    """Subclass it. The first line of the docstring is what `dparse adapters` shows."""
+
+    Settings: ClassVar[type[AdapterSettings]] = AdapterSettings
+    needs_unlabeled: ClassVar[bool] = False
+
+    def __init__(self, settings: AdapterSettings) -> None:
+        # The model file records these as they stand after training, so sizes chosen then can go here.
+        self.settings = settings
+
+    def adapts(self, task: str) -> bool:
+        """Tasks that it does not adapt keep their raw classifier."""
+        return True
+
+    def pretrain(self, source: Sequence[Sentence], target: Sequence[Sentence], run: Run) -> None:
+        """Learn from both domains' words. The source sentences have their annotation."""
+
+    def fit(self, task: str, samples: Iterable[Samples], run: Run) -> None:
+        """Learn from both domains' decisions. The stream may be read again, and comes in a new order."""
+
+    def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense | None:
+        """A state for each word, [words, any width]. All tasks get the states at their anchors."""
+        return None
+
+    def transform(self, task: str, samples: Samples, training: bool = False) -> Inputs:
+        return Inputs(samples.features)
+
+    def parameters(self, task: str) -> list[torch.nn.Parameter]:
+        """What to tune along with the task's classifier. Tasks that share any are trained jointly."""
+        return []
+
+    def tensors(self) -> dict[str, Array]:
+        """All that it has learned."""
+        return {}
+
+    def load(self, tensors: dict[str, Array]) -> None:
+        """The inverse of `tensors`. Raise ValueError or KeyError if they do not fit."""

@@ -1,0 +1,106 @@
+"""Batches of decisions: what a task hands to an adapter, and what it hands to the trainer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from dparse_nlp.features.index import FeatureIndex
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.settings import Learning
+from dparse_nlp.features.words import Batch
+
+if TYPE_CHECKING:
+    from dparse_nlp.features.templates import Templates
+
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    """A row for each decision."""
+
+    # int64 [rows, templates]: a hashed id for each binary feature that is on, and -1 in unused cells.
+    features: Array
+    # [rows, slots]: the words that the decision is about, numbered through the batch. -1 is no word
+    # and -2 the root. The first slot always holds a word.
+    anchors: Array
+    batch: Batch
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def sentence(self) -> Array:
+        """Each row's sentence, by its number in the batch."""
+        return np.searchsorted(self.batch.starts, self.anchors[:, 0], side="right") - 1
+
+    @property
+    def domain(self) -> Array:
+        """0 for a row from the source domain, 1 for the target."""
+        return np.take(self.batch.domains, self.sentence)
+
+    @property
+    def weight(self) -> Array:
+        return np.take(self.batch.weights, self.sentence)
+
+    def to_csr(self, index: FeatureIndex) -> Any:
+        """A binary SciPy CSR matrix, with a column for each feature of `index`."""
+        from scipy.sparse import csr_matrix
+
+        columns = index.lookup(self.features)
+        known = columns >= 0
+        row_starts = np.concatenate([[0], np.cumsum(known.sum(1))])
+        ones = np.ones(row_starts[-1], np.float32)
+        return csr_matrix((ones, columns[known], row_starts), shape=(len(self), len(index)))
+
+
+# Gives float32 [rows, classes or more]: log-probabilities but for a constant in each row.
+Scorer = Callable[[Samples], Array]
+
+
+class Decisions(NamedTuple):
+    """Samples with their answers. Several classes may be correct."""
+
+    samples: Samples
+    legal: Array  # bool [rows, classes]
+    correct: Array  # bool [rows, classes]
+
+    @classmethod
+    def single(cls, samples: Samples, answers: Array, classes: int) -> Decisions:
+        """Every class is legal, and one is correct."""
+        return cls(samples, np.ones((len(samples), classes), bool), answers[:, None] == np.arange(classes))
+
+    @classmethod
+    def join(cls, parts: Sequence[Decisions]) -> Decisions:
+        """All their rows, but for those that have no answer."""
+        columns = zip(*((s.features, s.anchors, legal, correct) for s, legal, correct in parts), strict=True)
+        features, anchors, legal, correct = map(np.concatenate, columns)
+        if not (answered := correct.any(1)).all():
+            features, anchors, legal, correct = (a[answered] for a in (features, anchors, legal, correct))
+        return cls(Samples(features, anchors, parts[0].samples.batch), legal, correct)
+
+
+class Task(Protocol):
+    """One classifier's problem."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def classes(self) -> int: ...
+
+    @property
+    def templates(self) -> Templates: ...
+
+    @property
+    def settings(self) -> Learning: ...
+
+    @property
+    def explores(self) -> bool:
+        """Whether it learns from the decisions that its own mistakes lead to."""
+
+    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
+        """What the annotated sentences teach: along the scorer's path or, without one, the gold path."""
+        ...

@@ -1,0 +1,150 @@
+"""Arc-eager moves with the root last, and the tree constraint of Nivre and Fernández-González (2014)."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from dparse_nlp.features.kernels import Array, kernel
+from dparse_nlp.features.words import hash_texts
+from dparse_nlp.parser.projectivity import plain
+from dparse_nlp.parser.state import (
+    ACTION,
+    ANCESTOR,
+    BELOW,
+    FRONT,
+    HEAD,
+    LEFT,
+    LEFT2,
+    LEFT_COUNT,
+    LEFT_LABELS,
+    LENGTH,
+    MARKER,
+    NEAREST_RIGHT,
+    NEXT,
+    REACH,
+    REPAIRING,
+    RIGHT,
+    RIGHT2,
+    RIGHT_COUNT,
+    RIGHT_LABELS,
+    TOP,
+)
+
+# Moves are bits, so that a set of them is an integer. ROOT_ARC is a left-arc from the root.
+SHIFT, REDUCE, LEFT_ARC, RIGHT_ARC, ROOT_ARC = 1, 2, 4, 8, 16
+ALL_MOVES = 31
+# The columns of `Actions.table`.
+MOVES, IS_MARKER, LABEL_HASH = range(3)
+
+MARKER_RELATIONS = ("case", "mark", "cc")
+UNSPECIFIED_RELATION = "dep"
+
+
+def arc_move(word: int, head: int) -> int:
+    return ROOT_ARC if head == 0 else LEFT_ARC if head > word else RIGHT_ARC
+
+
+class Actions:
+    """The classifier's classes: shift, reduce, and an arc for each direction and label in the data.
+
+    An action is (moves, label). A left-arc's moves say whether it was seen with the root, with a
+    word, or with both.
+    """
+
+    def __init__(self, arcs: Sequence[tuple[int, str]]) -> None:
+        if any(moves not in (LEFT_ARC, RIGHT_ARC, ROOT_ARC, LEFT_ARC | ROOT_ARC) for moves, _ in arcs):
+            raise ValueError("an arc has an unknown direction")
+        # With these two, every configuration has a legal action.
+        if not all(any(moves & needed for moves, _ in arcs) for needed in (RIGHT_ARC, ROOT_ARC)):
+            raise ValueError("the parser lacks a right-arc or a root arc")
+        self.arcs = list(arcs)
+        moves, self.labels = zip((SHIFT, ""), (REDUCE, ""), *arcs, strict=True)
+        markers = [plain(label) in MARKER_RELATIONS for label in self.labels]
+        self.table = np.stack([moves, markers, hash_texts(self.labels).view(np.int32)], 1).astype(np.int32)
+        # [set of moves, action]: whether the set allows the action.
+        self.allowed_by = (np.arange(ALL_MOVES + 1)[:, None] & self.table[:, MOVES]) != 0
+        self.number = {
+            (move, label): action
+            for action, label in enumerate(self.labels)
+            for move in (LEFT_ARC, RIGHT_ARC, ROOT_ARC)
+            if moves[action] & move
+        }
+
+    @classmethod
+    def seen_in(cls, arcs: Iterable[tuple[int, str]]) -> Actions:
+        """From the (move, label) of each word of a treebank, most frequent first."""
+        merged: dict[tuple[bool, str], int] = {}
+        for (move, label), _ in Counter(arcs).most_common():
+            merged[move == RIGHT_ARC, label] = merged.get((move == RIGHT_ARC, label), 0) | move
+        if RIGHT_ARC not in merged.values():
+            merged[True, UNSPECIFIED_RELATION] = RIGHT_ARC
+        return cls([(moves, label) for (_, label), moves in merged.items()])
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@kernel
+def legal_moves(state: Array, slab: Array) -> int:
+    """The moves open in a settled state, or 0 once the tree is whole."""
+    if state[TOP] == 0:
+        return 0
+    if state[FRONT] > state[LENGTH]:
+        return ROOT_ARC
+    # Shifting an unshifted word back would go round in circles.
+    return RIGHT_ARC | (REDUCE if slab[state[TOP], HEAD] else LEFT_ARC) | (0 if state[REPAIRING] else SHIFT)
+
+
+@kernel
+def _push(state: Array, slab: Array) -> None:
+    slab[state[FRONT], BELOW] = state[TOP]
+    state[TOP], state[FRONT] = state[FRONT], state[NEXT]
+    state[NEXT] += 1
+
+
+@kernel
+def apply_action(state: Array, slab: Array, action: int, actions: Array) -> int:
+    """Take a legal action, then settle: make the moves that leave no choice.
+
+    Returns the word that got its head, or 0.
+    """
+    s, b, moves = state[TOP], state[FRONT], actions[action, MOVES]
+    label_bit, dependent = 1 << action % 31, 0
+    if moves == SHIFT:
+        _push(state, slab)
+    elif moves == REDUCE:
+        state[TOP] = slab[s, BELOW]
+    elif moves == RIGHT_ARC:
+        dependent = b
+        slab[b, HEAD], slab[b, ACTION] = s, action + 1
+        slab[b, ANCESTOR] = slab[s, ANCESTOR] if slab[s, HEAD] else s
+        slab[s, RIGHT2], slab[s, RIGHT] = slab[s, RIGHT], b
+        if slab[s, NEAREST_RIGHT] == 0:
+            slab[s, NEAREST_RIGHT] = b
+        slab[s, RIGHT_COUNT] += 1
+        slab[s, RIGHT_LABELS] |= label_bit
+        _push(state, slab)
+    else:
+        dependent = s
+        slab[s, HEAD], slab[s, ACTION] = b, action + 1
+        slab[b, LEFT2], slab[b, LEFT] = slab[b, LEFT], s
+        slab[b, LEFT_COUNT] += 1
+        slab[b, LEFT_LABELS] |= label_bit
+        slab[b, REACH] = b - s + slab[s, REACH]
+        if actions[action, IS_MARKER] and slab[b, MARKER] == 0:
+            slab[b, MARKER] = s
+        state[TOP] = slab[s, BELOW]
+
+    if state[FRONT] <= state[LENGTH] and state[TOP] == 0:
+        _push(state, slab)
+    if state[FRONT] > state[LENGTH]:
+        while slab[state[TOP], HEAD]:
+            state[TOP] = slab[state[TOP], BELOW]
+        # The root takes one dependent: while several headless words remain, unshift.
+        if slab[state[TOP], BELOW]:
+            state[NEXT], state[FRONT] = state[FRONT], state[TOP]
+            state[TOP], state[REPAIRING] = slab[state[TOP], BELOW], 1
+    return dependent

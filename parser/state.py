@@ -1,0 +1,36 @@
+"""Parser configurations, as integer arrays that kernels update in place.
+
+A state is a row of `registers` and a slab of `cells`. In a slab, row 0 is "no word" and stays
+zero, rows 1 to n are the words, and row n + 1 is the artificial root, which ends the buffer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+
+# Registers. FRONT is the first word of the buffer and NEXT the one after it; they are not
+# neighbours once a word has been unshifted, which also sets REPAIRING for good.
+TOP, FRONT, NEXT, REPAIRING, LENGTH, SLAB, FIRST_WORD = range(7)
+
+# Cells. BELOW links the stack. ACTION is the one that gave the word its head, plus 1.
+# LEFT and RIGHT are the outermost children, LEFT2 and RIGHT2 the ones inside those.
+HEAD, ACTION, BELOW, LEFT, LEFT2, RIGHT, RIGHT2, NEAREST_RIGHT = range(8)
+# MARKER is its preposition or conjunction, REACH the words from it to its leftmost descendant,
+# and ANCESTOR the headless word above it, while it is on the stack.
+LEFT_COUNT, RIGHT_COUNT, LEFT_LABELS, RIGHT_LABELS, MARKER, REACH, ANCESTOR = range(8, 15)
+
+
+class States(NamedTuple):
+    registers: Array
+    cells: Array
+
+    @classmethod
+    def initial(cls, starts: Array, lengths: Array) -> "States":
+        registers = np.zeros((len(lengths), FIRST_WORD + 1), np.int32)
+        # The first word is already shifted, since nothing else can be done with an empty stack.
+        registers[:, TOP], registers[:, FRONT], registers[:, NEXT] = 1, 2, 3
+        registers[:, LENGTH], registers[:, FIRST_WORD] = lengths, starts
+        registers[:, SLAB] = np.cumsum(lengths + 2) - (lengths + 2)
+        return cls(registers, np.zeros(((lengths + 2).sum(), ANCESTOR + 1), np.int32))

@@ -1,0 +1,1 @@
+"""How classifiers are fitted. Parsing imports none of this."""

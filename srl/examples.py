@@ -1,0 +1,48 @@
+"""Annotated sentences as the semantic tasks learn from them."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.settings import Amount, Count, Learning, Probability
+from dparse_nlp.features.words import Batch, hash_texts
+from dparse_nlp.srl.syntax import analyse
+
+
+class SrlSettings(Learning, frozen=True):
+    epochs: Count = 6
+    min_count: Count = 2
+    # A named set, or a list for each of "predicates", "senses" and "roles".
+    templates: Literal["default", "che"] | dict[Literal["predicates", "senses", "roles"], list[str]] = "default"
+    pruning_order: Count = 2
+    # How often a training sentence is shown with its gold tree rather than its jackknifed one.
+    gold_trees: Probability = 0.3
+    # Taken off the score of "no role", which trades precision for recall.
+    role_bonus: Amount = 0.0
+
+
+def is_annotated(sentence: Sentence) -> bool:
+    """False also where predicates are marked, and nothing more."""
+    return sentence.frames is not None and all(f.sense != EMPTY or f.arguments for f in sentence.frames)
+
+
+class Examples(NamedTuple):
+    batch: Batch
+    links: Array
+    predicates: Array  # The word number of each frame.
+    frames: list[Frame]
+
+
+def examples(batch: Batch, gold_trees: float, rng: np.random.Generator) -> Examples:
+    batch, predicates, frames = batch.copy(), [], []
+    draws = rng.random(len(batch.sentences))
+    for start, sentence, draw in zip(batch.starts.tolist(), batch.sentences, draws, strict=False):
+        if draw < gold_trees and NO_HEAD not in sentence.heads:
+            words = slice(start, start + len(sentence))
+            batch.heads[words], batch["deprel"][words] = sentence.heads, hash_texts(sentence.deprels)
+        if sentence.frames and is_annotated(sentence):
+            frames += sentence.frames
+            predicates += [start + frame.predicate - 1 for frame in sentence.frames]
+    return Examples(batch, analyse(batch), np.array(predicates, np.int64), frames)
