@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
-"""Score the tokenizer against a treebank's `# text` lines: python bin/benchmark_tokenizer.py TREEBANK"""
+"""Score the tokenizer against a treebank's `# text` lines, and time reading and writing."""
 
+import os
 import tempfile
-from collections.abc import Iterable
+import timeit
+from collections.abc import Callable, Iterable
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import click
 
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.corpora.writer import write
 
 Spans = set[tuple[int, int]]
 
@@ -42,6 +45,10 @@ def f1(gold: Iterable[str], system: Iterable[str]) -> float:
     return 200 * len(wanted & found) / (len(wanted) + len(found))
 
 
+def report_time(title: str, job: Callable[[], object], words: int) -> None:
+    click.echo(f"{title:18} {min(timeit.repeat(job, number=1)) / words * 1e6:.2f} µs a word")
+
+
 @click.command(help=__doc__)
 @click.argument("treebank")
 def main(treebank: str) -> None:
@@ -55,6 +62,10 @@ def main(treebank: str) -> None:
             words = f1(*([form for s in side for form in s.forms] for side in (gold, system)))
             sentences = f1(*(["".join(s.forms) for s in side] for side in (gold, system)))
             click.echo(f"{title:18} word F1 {words:6.2f}   sentence F1 {sentences:6.2f}")
+        size = sum(map(len, gold))
+        report_time("read treebank", lambda: sum(map(len, read(treebank))), size)
+        report_time("read raw text", lambda: sum(map(len, read(path, line_per_sentence=True))), size)
+        report_time("write CoNLL-U", lambda: write(system, os.devnull), size)
 
 
 if __name__ == "__main__":

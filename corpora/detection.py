@@ -37,7 +37,7 @@ def sniff(lines: Iterator[str], name: str, *, can_wait: bool) -> tuple[str, Iter
     for line in lines:
         head.append(line)
         start = line.lstrip(BOM)[:10_000]
-        if not titles and JSON_OBJECT.match(start):
+        if JSON_OBJECT.match(start) and (not titles or '"form"' in start):
             kind = "jsonl"
         elif start.startswith(COLUMNS_COMMENT) or TABBED_ROW.match(start) or SPACED_ROW.match(start):
             kind = TABLE

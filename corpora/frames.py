@@ -22,14 +22,13 @@ Locate = Callable[[int], str]
 
 
 def decode_frames(source: Source, locate: Locate) -> list[Frame] | None:
+    frames: list[Frame] | None = None
     if source.frame_columns:
         frames = _from_role_columns(source, locate)
     elif "UP:PRED" in source.columns:
         frames = _from_predicate_rows(source, locate)
     elif "Frame=" in "".join(source.columns.get("MISC", ())):
         frames = _from_misc(source.columns["MISC"], locate) or None
-    else:
-        frames = None
     if frames:
         if len(frames) > MAX_PREDICATES:
             raise DparseError(f"{locate(0)}: more than {MAX_PREDICATES:,} predicates; split the sentence")

@@ -82,11 +82,14 @@ class Sentence:
         )
 
     def offsets(self) -> list[tuple[int, int]] | None:
-        """Each word's start and end among the characters of its raw text; None if it came from a table."""
+        """Each word's start and end among the characters of its raw text; None if no text spells the words."""
         if self.source is None or not self.source.text:
             return None
         spans, end = [], 0
         for form in self.forms:
-            end = self.source.text.find(form, end) + len(form)
-            spans.append((self.source.start + end - len(form), self.source.start + end))
+            start = self.source.text.find(form, end)
+            if start < 0:
+                return None
+            end = start + len(form)
+            spans.append((self.source.start + start, self.source.start + end))
         return spans

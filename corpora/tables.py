@@ -170,6 +170,8 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
             rows, numbers, others = _cut_carefully(run, start, name, declared)
             yield Block(name, numbers, comments + others, declared, [], rows)
         comments = []
+    if 0 < titles_left < MAX_TITLE_LINES:
+        raise DparseError(f"{name}: it has no rows of cells; if it is prose, leave out --format")
     if comments:
         warnings.warn(f"{name}:{first}: skipped comments that no sentence follows", DparseWarning, 2)
 

@@ -88,7 +88,7 @@ def render(sentence: Sentence, layout: Layout, number: int) -> str:
     refit = source.layout != layout or bool(sentence.predicted) or layout.format != "up"
     for above, line in reversed(others):
         if line[0] != "#" and refit:
-            line = _fit_row(line, source.layout, layout, len(cells), "trees" in sentence.predicted)
+            line = _fit_row(line, source.layout, layout, len(cells))
         lines.insert(above, line)
     if number == 1 and layout.format == "conllup":
         lines.insert(0, f"{COLUMNS_COMMENT} = {' '.join(layout.columns)}")
@@ -156,11 +156,9 @@ def _put_frames(
     return role_columns(frames, words, layout) if layout.format in layouts.WITH_ROLE_COLUMNS else []
 
 
-def _fit_row(line: str, source: Layout, layout: Layout, width: int, new_tree: bool) -> str:
+def _fit_row(line: str, source: Layout, layout: Layout, width: int) -> str:
     """A multiword token or an empty node, in the columns of the words around it."""
     cells = dict(zip(source.columns, line.split("\t"), strict=False))
-    if new_tree:
-        cells["DEPS"] = EMPTY
     return "\t".join(
         [cells.get(name) or EMPTY for name in layout.columns] + [EMPTY] * (width - len(layout.columns))
     )

@@ -179,6 +179,7 @@ def test_stdin_is_not_read_ahead(monkeypatch, first):
         (table("1 a _ _ _ _ 0 root _ Frame=a.01|Args=A0:2"), ":1: bad argument"),
         (table("1 a _ _ _ _ _ _ 0 7 ROOT _ _ _"), ":1: HEAD is '7'"),
         ('{"text": "Hi"}\n', ":1: .*words"),
+        ('Title\n{"words": [{"form": "Hi"}]}\n', ":1: JSON is malformed"),
         ('{"words": [{"form": "Hi", "head": 2}]}\n', ":1: a head"),
         ('{"words": [{"form": "a\\tb"}]}\n', ":1: .*form"),
         (gzip.compress(b"Otters juggle.", mtime=0)[:10] + b"\xff" * 40, "decompress"),
@@ -200,6 +201,8 @@ def test_a_named_format_overrules_the_content():
     assert next(read(INPUTS / "baseline.conll09", format="text")).forms[:2] == ["1", "Otters"]
     with pytest.raises(DparseError, match="15 columns found, 10 expected"):
         content(INPUTS / "baseline.conll09", format="conllu")
+    with pytest.warns(DparseWarning), pytest.raises(DparseError, match="no rows"):
+        content(INPUTS / "text_no_verb.txt", format="conllu")
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,11 @@ def test_a_parse_reads_back_and_keeps_every_other_line(written, tmp_path, name):
         assert (new.supplied().lemmas, new.supplied().xpos) == (old.lemmas, old.xpos)
         assert new.frames == (None if name.endswith("conllx") else old.frames)
         old_lines, new_lines = (
-            [(above, line.split("\t")[:8]) for above, line in s.source.other_lines] for s in (old, new)
+            [
+                (above, line.split("\t")[: len(s.source.layout.columns)])
+                for above, line in s.source.other_lines
+            ]
+            for s in (old, new)
         )
         assert new_lines == old_lines
 
