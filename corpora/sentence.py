@@ -82,7 +82,7 @@ class Sentence:
         )
 
     def offsets(self) -> list[tuple[int, int]] | None:
-        """Each word's start and end among the characters of its raw text; None if no text spells the words."""
+        """Each word's start and end in the characters of its file; None if no raw text spells the words."""
         if self.source is None or not self.source.text:
             return None
         spans, end = [], 0
