@@ -45,7 +45,6 @@ class Run:
     """What an adapter may need to know about the training run."""
 
     seed: int = 0
-    device: str = "cpu"
     log: Callable[[str], None] = lambda _: None
     # Wraps a sequence in a progress bar with a title.
     track: Callable[[Sequence[Any], str], Iterable[Any]] = lambda steps, _: steps
@@ -57,9 +56,12 @@ class Adapter:
     Settings: ClassVar[type[AdapterSettings]] = AdapterSettings
     needs_unlabeled: ClassVar[bool] = False
 
-    def __init__(self, settings: AdapterSettings) -> None:
+    def __init__(self, settings: AdapterSettings, device: str = "cpu") -> None:
         # The model file records these as they stand after training, so sizes chosen then can go here.
-        self.settings = settings
+        self.settings, self.device = settings, device
+
+    def check(self) -> None:
+        """Raise DparseError, before any training, if the settings cannot work."""
 
     def adapts(self, task: str) -> bool:
         """Tasks that it does not adapt keep their raw classifier."""

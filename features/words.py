@@ -108,6 +108,15 @@ class Batch:
         heads, domains = np.zeros(starts[-1], np.int32), np.full(len(sentences), domain, np.int8)
         return cls(sentences, starts, table, heads, domains, np.ones(len(sentences), np.float32))
 
+    @classmethod
+    def join(cls, parts: Sequence[Batch]) -> Batch:
+        return cls(
+            [sentence for part in parts for sentence in part.sentences],
+            np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)])),
+            np.concatenate([*(part.table[:ROOT] for part in parts), parts[0].table[ROOT:]]),
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("heads", "domains", "weights")),
+        )
+
     @property
     def size(self) -> int:
         """The number of words."""

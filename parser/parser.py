@@ -24,12 +24,13 @@ from dparse_nlp.parser.trainer import collect_actions, gold_slab, oracle_decisio
 
 
 class ParserSettings(Learning, frozen=True):
-    epochs: Count = 12
+    epochs: Count = 10
+    min_count: Count = 5
     templates: Literal["default", "zhao-kit", "zhang-nivre"] | list[str] = "default"
     oracle: Literal["static", "dynamic"] = "dynamic"
     exploration: Probability = 0.9
     projectivity: Scheme = "head"
-    min_lifts: Count = 5
+    min_lifts: Count = 10
     folds: Folds = 4
 
 

@@ -10,12 +10,15 @@ from dparse_nlp.features.settings import Amount, Count, Learning, Probability
 from dparse_nlp.features.words import Batch, hash_texts
 from dparse_nlp.srl.syntax import analyse
 
+TemplateChoice = Literal["default", "che"] | list[str]
+
 
 class SrlSettings(Learning, frozen=True):
     epochs: Count = 6
     min_count: Count = 2
-    # A named set, or a list for each of "predicates", "senses" and "roles".
-    templates: Literal["default", "che"] | dict[Literal["predicates", "senses", "roles"], list[str]] = "default"
+    predicate_templates: TemplateChoice = "default"
+    sense_templates: TemplateChoice = "default"
+    role_templates: TemplateChoice = "default"
     pruning_order: Count = 2
     # How often a training sentence is shown with its gold tree rather than its jackknifed one.
     gold_trees: Probability = 0.3

@@ -28,9 +28,12 @@ class LabelerSpec(msgspec.Struct):
 
 
 def templates_of(settings: SrlSettings) -> dict[str, list[str]]:
-    if isinstance(settings.templates, str):
-        return TEMPLATE_SETS[settings.templates]
-    return TEMPLATE_SETS["default"] | {str(name): texts for name, texts in settings.templates.items()}
+    choices = {
+        "predicates": settings.predicate_templates,
+        "senses": settings.sense_templates,
+        "roles": settings.role_templates,
+    }
+    return {name: TEMPLATE_SETS[c][name] if isinstance(c, str) else c for name, c in choices.items()}
 
 
 class Labeler:

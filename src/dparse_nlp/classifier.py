@@ -97,10 +97,9 @@ class Classifier:
     def scorer(self, task: str, adapter: Adapter, states: Array | None) -> Scorer:
         """Scores the Samples of one batch, whose words have these `states`."""
         projected = self.dense.project(states) if self.dense else None
-        adapted = adapter.adapts(task)
 
         def score(samples: Samples) -> Array:
-            sparse, dense = adapter.transform(task, samples) if adapted else (samples.features, None)
+            sparse, dense = adapter.transform(task, samples)
             scores = np.zeros((len(samples), self.weights.shape[1]), np.float32)
             if sparse is not None and sparse.size:
                 offsets = np.empty((2, sparse.shape[1] + 1), np.int64)

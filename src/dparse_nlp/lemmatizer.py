@@ -14,7 +14,7 @@ _LONGEST_ENDING = 6
 class Lemmatizer(msgspec.Struct):
     """Keys are a tag and a form or an ending, with a tab between them."""
 
-    cased_tags: set[str] = set()
+    cased_tags: list[str] = []
     endings: dict[str, tuple[int, str]] = {}  # How many letters to cut, and what to add.
     exceptions: dict[str, str] = {}
 
@@ -33,7 +33,7 @@ class Lemmatizer(msgspec.Struct):
             stem = len(commonprefix([form, lemma]))
             for length in range(len(form) - stem, min(len(form), _LONGEST_ENDING) + 1):
                 edits[tag, form[len(form) - length :]][len(form) - stem, lemma[stem:]] += 1
-        self = cls({tag for tag, votes in keeps_case.items() if votes > 0})
+        self = cls([tag for tag, votes in keeps_case.items() if votes > 0])
         # Shortest first, so that an ending is kept only where it overrules a shorter one.
         for tag, ending in sorted(edits, key=lambda key: len(key[1])):
             (edit, count), *_ = edits[tag, ending].most_common(1)

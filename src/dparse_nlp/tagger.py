@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
+from dparse_nlp.errors import DparseError
 from dparse_nlp.features.batching import folds_of
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array
@@ -42,7 +43,7 @@ _KNOWN_SHARE = 0.03
 
 class TaggerSettings(Learning, frozen=True):
     epochs: Count = 6
-    min_count: Count = 1
+    min_count: Count = 2
     templates: list[str] | None = None
     folds: Folds = 5
 
@@ -58,11 +59,11 @@ class TaggerSpec(msgspec.Struct):
 
 
 class Tags(NamedTuple):
-    """For each word of the batch. None for a column that the treebank lacked."""
+    """For each word of the batch."""
 
-    lemmas: list[str] | None
-    upos: list[str] | None
-    xpos: list[str] | None
+    lemmas: list[str]
+    upos: list[str]
+    xpos: list[str]
 
 
 _LEXICON_KEYS = {"known": "form", "usual": "cased"}
@@ -103,6 +104,9 @@ class Tagger:
         self._number = {tag: number for number, tag in enumerate(spec.tags)}
         self._attributes = np.array([tag_attributes(*tag) for tag in spec.tags], np.uint32)
         self._upos, self._xpos = np.array(spec.tags, object).T
+        filled = (spec.lemmatizer, set(self._upos) - {EMPTY}, set(self._xpos) - {EMPTY})
+        # The columns that the treebank had, and so the ones that are predicted.
+        self.columns = [name for name, values in zip(Tags._fields, filled, strict=True) if values]
         self._lexicons = {name: _Lexicon(spec.lexicon[name]) for name in _LEXICON_KEYS}
         lemmatizer, main_tags = spec.lemmatizer, [_main_tag(*tag) for tag in spec.tags]
         self._lemma = lru_cache(CACHED_TYPES)(
@@ -169,8 +173,28 @@ class Tagger:
         tags = self._sweep(batch, pick)
         lemmas = list(map(self._lemma, chain.from_iterable(batch.forms), tags.tolist()))
         batch["lemma"] = hash_texts(lemmas)
-        upos, xpos = (None if set(names) == {EMPTY} else names[tags].tolist() for names in (self._upos, self._xpos))
-        return Tags(lemmas if self.spec.lemmatizer else None, upos, xpos)
+        return Tags(lemmas, self._upos[tags].tolist(), self._xpos[tags].tolist())
+
+    def adopt(self, batch: Batch, tagged: Sequence[Sentence]) -> list[str]:
+        """Write these sentences' own tags into the batch, as far as ours go. Returns the lemmas."""
+        columns = []
+        for name in ("upos", "xpos"):
+            if name not in self.columns:
+                columns.append([EMPTY] * batch.size)
+                continue
+            if bare := next((s for s in tagged if set(getattr(s, name)) == {EMPTY}), None):
+                raise DparseError(
+                    f"{bare.place}: there is no {name.upper()} to keep (CoNLL-2009 has it in PPOS); "
+                    "fill it in, or leave out --keep tags"
+                )
+            columns.append([tag for sentence in tagged for tag in getattr(sentence, name)])
+        lemmatizer, given = self.spec.lemmatizer, chain.from_iterable(s.lemmas for s in tagged)
+        lemmas = [
+            form.lower() if not lemmatizer else lemma if lemma != EMPTY else lemmatizer.lemma(form, tag)
+            for form, lemma, tag in zip(chain(*batch.forms), given, map(_main_tag, *columns), strict=True)
+        ]
+        batch.set_tags(lemmas, *columns)
+        return lemmas
 
     def _gold(self, sentences: Sequence[Sentence]) -> Array:
         pairs = (pair for s in sentences for pair in zip(s.upos, s.xpos, strict=True))

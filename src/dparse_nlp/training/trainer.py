@@ -62,7 +62,7 @@ class Trainer:
 
             anchors = task.templates.vocabulary.anchors
             head = DenseHead(state_width, anchors, dense_width, task.classes, self.adapter.settings)
-            self.heads[task.name] = head.to(self.run.device)
+            self.heads[task.name] = head.to(self.adapter.device)
 
     def _learn(self, batch: Batch, done: float) -> None:
         states = self.adapter.encode(batch.forms, training=True)

@@ -1,0 +1,116 @@
+"""Training settings, from defaults, a YAML file and KEY=VALUE pairs."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from dparse_nlp.adapters.protocol import AdapterSettings
+from dparse_nlp.adapters.registry import BUILT_IN, adapter_class, adapter_names
+from dparse_nlp.errors import DparseError, DparseWarning
+from dparse_nlp.features.settings import Rate, Settings, Share, Size
+from dparse_nlp.parser.parser import ParserSettings
+from dparse_nlp.srl.examples import SrlSettings
+from dparse_nlp.tagger import TaggerSettings
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+
+
+class TeachingSettings(Settings, frozen=True):
+    """How model-labelled text joins the treebank."""
+
+    self_train: bool = False
+    # The most confident share of the sentences is used.
+    self_share: Share = 0.5
+    teacher_share: Share = 1.0
+    # Against 1 for a sentence of the treebank.
+    weight: Rate = 0.5
+
+
+class CoreSettings(Settings, frozen=True):
+    adapter: str = "raw"
+    seed: Size = 1
+    keep_tags: bool = False
+    tagger: TaggerSettings = TaggerSettings()
+    parser: ParserSettings = ParserSettings()
+    srl: SrlSettings = SrlSettings()
+    teaching: TeachingSettings = TeachingSettings()
+
+
+class Entry(NamedTuple):
+    """One setting as the user gave it."""
+
+    place: str
+    key: str
+    value: object
+
+
+class Config(NamedTuple):
+    core: CoreSettings
+    adapter: AdapterSettings
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry] = ()) -> Config:
+        """Later entries win. The chosen adapter's settings are under its name."""
+        entries, names = list(entries), adapter_names()
+        core = _applied(CoreSettings(), "", [e for e in entries if e.key.partition(".")[0] not in names])
+        sections = {core.adapter: adapter_class(core.adapter).Settings()}
+        for entry in entries:
+            if (name := entry.key.partition(".")[0]) in names:
+                sections[name] = _applied(sections.get(name) or adapter_class(name).Settings(), f"{name}.", [entry])
+                if name != core.adapter:
+                    message = f"{entry.place}: {entry.key} has no effect without --adapter {name}"
+                    warnings.warn(message, DparseWarning, stacklevel=2)
+        return cls(core, sections[core.adapter])
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**msgspec.to_builtins(self.core), self.core.adapter: msgspec.to_builtins(self.adapter)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Config:
+        name = stored["adapter"]
+        core = msgspec.convert({key: value for key, value in stored.items() if key != name}, CoreSettings)
+        return cls(core, msgspec.convert(stored[name], adapter_class(name).Settings))
+
+
+def leaves(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """(dotted key, type, value) for each setting."""
+    for field in msgspec.structs.fields(settings):
+        value = getattr(settings, field.name)
+        if isinstance(value, Settings):
+            yield from leaves(value, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field.type, value
+
+
+def _replaced(settings: SomeSettings, path: list[str], value: object) -> SomeSettings:
+    name, *rest = path
+    inner = _replaced(getattr(settings, name), rest, value) if rest else value
+    return msgspec.structs.replace(settings, **{name: inner})
+
+
+def _applied(settings: SomeSettings, prefix: str, entries: Iterable[Entry]) -> SomeSettings:
+    types = {key: kind for key, kind, _ in leaves(settings, prefix)}
+    for place, key, value in entries:
+        if key not in types:
+            raise DparseError(f"{place}: unknown setting {key!r}; did you mean {_nearest(key, prefix)!r}?")
+        try:
+            converted = msgspec.convert(value, types[key], strict=False)
+        except msgspec.ValidationError as error:
+            kind = msgspec.inspect.type_info(types[key])
+            choices = [v for k in getattr(kind, "types", [kind]) for v in getattr(k, "values", ())]
+            advice = f"choose from {', '.join(choices)}" if choices else "see docs/cli.md for its values"
+            raise DparseError(f"{place}: bad value for {key} ({error}); {advice}") from None
+        settings = _replaced(settings, key.removeprefix(prefix).split("."), converted)
+    return settings
+
+
+def _nearest(key: str, prefix: str) -> str:
+    known = [] if prefix else [key for key, _, _ in leaves(CoreSettings())]
+    for name in [prefix[:-1]] if prefix else BUILT_IN:
+        known += [key for key, _, _ in leaves(adapter_class(name).Settings(), f"{name}.")]
+    return difflib.get_close_matches(key.lower(), known, 1, 0)[0]

@@ -1,0 +1,61 @@
+"""Saves and loads models. A file holds only numbers and JSON, so loading runs none of it."""
+
+import os
+from typing import Any
+
+import msgspec
+
+from dparse_nlp.adapters.registry import adapter_class
+from dparse_nlp.classifier import Classifier
+from dparse_nlp.config import Config
+from dparse_nlp.container import Tensors, prefixed, read_container, section, write_container
+from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.errors import DparseError
+from dparse_nlp.model import Model
+from dparse_nlp.parser.parser import Parser, ParserSpec
+from dparse_nlp.srl.labeler import Labeler, LabelerSpec
+from dparse_nlp.tagger import Tagger, TaggerSpec
+
+
+def pack(model: Model) -> tuple[dict[str, Any], Tensors]:
+    parts = {"tagger": model.tagger, "parser": model.parser, "srl": model.labeler}
+    metadata = {
+        "config": model.config._replace(adapter=model.adapter.settings).as_dict(),
+        "provenance": model.provenance,
+        "adapted": sorted(model.adapted),
+        **{name: msgspec.to_builtins(part.spec, str_keys=True) for name, part in parts.items() if part},
+    }
+    tensors = prefixed(model.adapter.tensors(), "adapter.")
+    for name, classifier in model.classifiers.items():
+        tensors |= prefixed(classifier.tensors(), f"{name}.")
+    return metadata, tensors
+
+
+def unpack(metadata: dict[str, Any], tensors: Tensors, device: str = "cpu") -> Model:
+    core, settings = config = Config.from_dict(metadata["config"])
+    model = Model(config, Tagger(msgspec.convert(metadata["tagger"], TaggerSpec), core.tagger))
+    model.provenance, model.adapted = metadata["provenance"], frozenset(metadata["adapted"])
+    if "parser" in metadata:
+        model.parser = Parser(msgspec.convert(metadata["parser"], ParserSpec), core.parser)
+    if "srl" in metadata:
+        model.labeler = Labeler(msgspec.convert(metadata["srl"], LabelerSpec, str_keys=True), core.srl)
+    for task in model.tasks:
+        stored, anchors = section(tensors, f"{task.name}."), task.templates.vocabulary.anchors
+        model.classifiers[task.name] = Classifier.load(stored, task.classes, anchors)
+    model.adapter = adapter_class(core.adapter)(settings, device)
+    model.adapter.load(section(tensors, "adapter."))
+    return model
+
+
+def save(model: Model, path: StrPath) -> None:
+    write_container(path, *pack(model))
+
+
+def load(path: StrPath) -> Model:
+    metadata, tensors = read_container(path)
+    try:
+        return unpack(metadata, tensors)
+    except DparseError as error:
+        raise DparseError(f"{os.fspath(path)}: {error}") from None
+    except (ValueError, LookupError, TypeError, OverflowError, msgspec.ValidationError) as error:
+        raise DparseError(f"{os.fspath(path)}: the model's parts do not fit ({error!r}); train it again") from None

@@ -1,0 +1,266 @@
+"""The stages of training: the raw model, then the adapter, then the classifiers behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace as replace_setting
+from threadpoolctl import threadpool_limits
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.registry import adapter_class
+from dparse_nlp.config import Config
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.errors import DparseError
+from dparse_nlp.features.batching import folds_of, shuffled_batches
+from dparse_nlp.features.samples import Samples, Scorer, Task
+from dparse_nlp.features.templates import Templates
+from dparse_nlp.features.words import Batch
+from dparse_nlp.model import RAW, Model, Options
+from dparse_nlp.parser.parser import Parser
+from dparse_nlp.scoring import score
+from dparse_nlp.srl.labeler import Labeler, templates_of
+from dparse_nlp.srl.templates import PAIR_VOCABULARY, WORD_VOCABULARY
+from dparse_nlp.tagger import Tagger
+from dparse_nlp.training import teaching
+from dparse_nlp.training.data import Data, checksum
+from dparse_nlp.training.stages import Stages, fingerprint
+from dparse_nlp.training.trainer import Classifiers, Trainer
+
+_STREAM_WORDS = 4000
+# A fold's model only has to make lifelike mistakes, which a few epochs do.
+_FOLD_EPOCHS = 3
+
+
+class Trained(NamedTuple):
+    model: Model
+    # The raw model, from the treebank alone. None if `model` is that.
+    baseline: Model | None
+
+
+def train(
+    config: Config,
+    data: Data,
+    run: Run,
+    stages: Stages = Stages(),  # noqa: B008
+    *,
+    teacher: Model | None = None,
+    device: str = "auto",
+) -> Trained:
+    core = config.core
+    _check(config, data, teacher)
+    run, device = replace(run, seed=core.seed), "cpu" if core.adapter == "raw" else _choose_device(device)
+
+    def pipeline(labelled: Sequence[Sentence]) -> Pipeline:
+        if labelled:
+            run.log(f"adding {len(labelled):,} model-labelled sentences to the treebank")
+        return Pipeline(config, data, teaching.in_layers_of(data.train, labelled), run, stages, device)
+
+    first = pipeline([])
+    baseline = model = first.train_raw()
+    lessons = teaching.label(teacher, data.unlabeled, core.teaching.teacher_share, run) if teacher else []
+    # NumPy's BLAS threads would spin while PyTorch's work, and the other way round.
+    with threadpool_limits(1, "blas"):
+        if lessons:
+            first = pipeline(lessons)
+            model = first.train_raw()
+        model = first.adapt(model)
+        if core.teaching.self_train:
+            second = pipeline(teaching.label(model, data.unlabeled, core.teaching.self_share, run))
+            model = second.adapt(second.train_raw())
+    provenance = {"data": data.files} | ({"teacher": teacher.provenance} if teacher else {})
+    return Trained(replace(model, config=config, provenance=provenance), None if model is baseline else baseline)
+
+
+def _check(config: Config, data: Data, teacher: Model | None) -> None:
+    """Find now the mistakes that would otherwise show only in a late stage."""
+    core = config.core
+    needs = {
+        f"--adapter {core.adapter}": adapter_class(core.adapter).needs_unlabeled,
+        "--self-train": core.teaching.self_train,
+        "--teacher": teacher is not None,
+    }
+    for flag, needed in needs.items():
+        if needed and not data.unlabeled:
+            raise DparseError(f"{flag} learns from text of the target domain; name it with --unlabeled FILE")
+    if teacher and core.teaching.self_train:
+        raise DparseError("--self-train and --teacher both label the same text; choose one")
+    if teacher:
+        teaching.require_same_scheme(teacher, data.train)
+    Parser.for_treebank(data.train, core.parser)
+    for name, texts in templates_of(core.srl).items():
+        Templates(texts, PAIR_VOCABULARY if name == "roles" else WORD_VOCABULARY)
+    adapter_class(core.adapter)(config.adapter).check()
+
+
+def _choose_device(wanted: str) -> str:
+    import torch
+
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise DparseError("--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu")
+    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+class Pipeline:
+    """One pass over the stages. `corpus` holds the tags and trees that later tasks learn from."""
+
+    def __init__(
+        self, config: Config, data: Data, labelled: list[Sentence], run: Run, stages: Stages, device: str
+    ) -> None:
+        self.config, self.data, self.run, self.stages, self.device = config, data, run, stages, device
+        self.corpus = Batch.of(data.train + labelled)
+        self.corpus.domains[len(data.train) :] = 1
+        self.corpus.weights[len(data.train) :] = weight = config.core.teaching.weight
+        self.options = Options(keep=frozenset(["tags"] if config.core.keep_tags else []))
+        inputs = checksum(self.corpus.sentences), checksum(data.dev), labelled and weight
+        self.key = fingerprint(*inputs, config.core.seed, config.core.keep_tags)
+
+    def _stage(self, name: str, inputs: object, work: Callable[[], Model]) -> Model:
+        self.key = fingerprint(self.key, name, inputs)
+        return self.stages.run(name, self.key, self.corpus, work, self.device, self.run.log)
+
+    def train_raw(self) -> Model:
+        core = replace_setting(self.config.core, adapter="raw")
+        config = Config(core, RAW.settings)
+        model = self._stage("tagger", core.tagger, partial(self._train_tagger, config))
+        model = self._stage("parser", core.parser, partial(self._train_parser, replace(model, config=config)))
+        return self._stage("srl", core.srl, partial(self._train_labeler, replace(model, config=config)))
+
+    def _train_tagger(self, config: Config) -> Model:
+        tagger = Tagger.for_corpus(self.corpus, config.core.tagger)
+        if config.core.keep_tags:
+            tagger.adopt(self.corpus, [sentence.supplied() for sentence in self.corpus.sentences])
+        model = self._fit(Model(config, tagger), [tagger])
+        if not config.core.keep_tags:
+            self._jackknife(model, tagger, tagger.settings.folds, tagger.tag)
+        return model
+
+    def _train_parser(self, model: Model) -> Model:
+        parser = Parser.for_treebank(self.corpus.sentences, self.config.core.parser)
+        model = self._fit(replace(model, parser=parser), [parser])
+        if any(sentence.frames for sentence in self.corpus.sentences):
+            self._jackknife(model, parser, parser.settings.folds, parser.parse)
+        return model
+
+    def _train_labeler(self, model: Model) -> Model:
+        labeler = Labeler.for_corpus(self.corpus, self.config.core.srl)
+        if labeler is None:
+            self.run.log("the treebank has no predicates, so the model is a parser alone")
+            return model
+        model = replace(model, labeler=labeler)
+        return self._fit(self._fit(model, labeler.tasks[1:]), [labeler.predicates])
+
+    def _jackknife(self, model: Model, task: Task, folds: int, annotate: Callable[[Batch, Scorer], object]) -> None:
+        """Annotate each fold by a model of the others, so that later tasks learn from real mistakes."""
+        fold_of = folds_of(len(self.corpus.sentences), folds)
+        self.run.log(f"{task.name}: jackknifing the treebank in {folds} folds")
+        for fold in np.unique(fold_of):
+            held_out, others = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+            classifiers = model.classifiers
+            if len(others):
+                trainer = Trainer([task], self.corpus.select(others), RAW, self.run)
+                classifiers = trainer.train(f"fold {fold + 1}/{folds}", min(task.settings.epochs, _FOLD_EPOCHS))
+                del trainer
+            part = self.corpus.select(held_out)
+            annotate(part, classifiers[task.name].scorer(task.name, RAW, None))
+            self.corpus.update(held_out, part)
+
+    def adapt(self, raw: Model) -> Model:
+        if self.config.core.adapter == "raw":
+            return raw
+        inputs = self.config.core.adapter, self.config.adapter, checksum(self.data.unlabeled), self.device
+        model = self._stage("pretraining", inputs, partial(self._pretrain, raw))
+        names = [task.name for task in model.tasks if model.adapter.adapts(task.name)]
+        parameters = [parameter for name in names for parameter in model.adapter.parameters(name)]
+        if len(set(parameters)) < len(parameters):
+            groups = [names]
+        else:
+            # In the order of the paper: each adapted task reanalyses the text for the next.
+            order = ("tagger",), ("parser",), ("predicates",), ("senses", "verb_roles", "other_roles")
+            groups = [[name for name in group if name in names] for group in order]
+        for group in filter(None, groups):
+            model = self._stage(f"adapted-{group[-1]}", group, partial(self._adapt_tasks, model, group))
+        return model
+
+    def _seed_torch(self) -> None:
+        import torch
+
+        torch.manual_seed(self.run.seed)
+
+    def _pretrain(self, raw: Model) -> Model:
+        self._seed_torch()
+        adapter = adapter_class(self.config.core.adapter)(self.config.adapter, self.device)
+        adapter.pretrain(self.data.train, self.data.unlabeled, self.run)
+        return replace(raw, config=self.config, adapter=adapter)
+
+    def _adapt_tasks(self, model: Model, names: list[str]) -> Model:
+        self._seed_torch()
+        tasks = [task for task in model.tasks if task.name in names]
+        both = _BothDomains(self.corpus.select(np.arange(len(self.data.train))), self.data.unlabeled, model, self.run)
+        for task in tasks:
+            model.adapter.fit(task.name, _SampleStream(both, task, self.run.seed), self.run)
+        del both
+        return self._fit(replace(model, adapted=model.adapted | set(names)), tasks)
+
+    def _fit(self, model: Model, tasks: Sequence[Task]) -> Model:
+        names = [task.name for task in tasks]
+        title = "all tasks" if len(names) > 3 else "roles" if "verb_roles" in names else names[0]
+        adapter = model.adapter if model.adapted else RAW
+
+        def with_(classifiers: Classifiers) -> Model:
+            return replace(model, classifiers=model.classifiers | classifiers)
+
+        semantic = model.labeler is not None and any(sentence.frames for sentence in self.data.dev)
+        scorable = self.data.dev and (semantic or {"tagger", "parser"} & set(names))
+        classifiers = Trainer(tasks, self.corpus, adapter, self.run).train(
+            f"{model.config.core.adapter} {title}",
+            adapter.settings.epochs or max(task.settings.epochs for task in tasks),
+            (lambda classifiers: self._evaluate(with_(classifiers), names)) if scorable else None,
+        )
+        return with_(classifiers)
+
+    def _evaluate(self, model: Model, names: list[str]) -> tuple[float, str]:
+        """On dev, by the figure that the named tasks bear on."""
+        dev = self.data.dev
+        if names == ["tagger"]:
+            scores = score(dev, replace(model, parser=None, labeler=None).pipe(dev))
+            accuracy = scores.xpos_accuracy if "xpos" in model.tagger.columns else scores.upos_accuracy
+            return accuracy, f"tag accuracy {accuracy:.2f}"
+        if names == ["predicates"]:
+            f1 = score(dev, model.pipe(dev, self.options._replace(predicates="predict"))).predicate.f1
+            return f1, f"predicate F1 {f1:.2f}"
+        srl = model.labeler is not None and not set(names) <= {"tagger", "parser"}
+        scores = score(dev, model.pipe(dev, self.options._replace(srl=srl)))
+        if not (srl and scores.has_semantics):
+            return scores.las, f"LAS {scores.las:.2f}"
+        return scores.macro_f1, f"LAS {scores.las:.2f}, Sem F1 {scores.sem_f1:.2f}"
+
+
+class _BothDomains:
+    """The treebank and the model's analysis of the unlabeled text, made only if an adapter reads it."""
+
+    def __init__(self, source: Batch, text: Sequence[Sentence], model: Model, run: Run) -> None:
+        self.source, self.text, self.model, self.run = source, text, model, run
+
+    @cached_property
+    def batch(self) -> Batch:
+        parts = [self.source]
+        for sentences in self.run.track(list(self.model.batches(self.text)), "parsing the unlabeled text"):
+            analysed, batch, _ = self.model.analyse(sentences, Options())
+            parts.append(replace(batch, sentences=analysed, domains=np.ones_like(batch.domains)))
+        return Batch.join(parts)
+
+
+class _SampleStream:
+    def __init__(self, both: _BothDomains, task: Task, seed: int) -> None:
+        self.both, self.task, self.rng = both, task, np.random.default_rng(seed)
+
+    def __iter__(self) -> Iterator[Samples]:
+        corpus = self.both.batch
+        for chosen in shuffled_batches(corpus.lengths, _STREAM_WORDS, self.rng, by_length=False):
+            if len(samples := self.task.decisions(corpus.select(chosen), None, self.rng).samples):
+                yield samples
