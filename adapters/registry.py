@@ -9,6 +9,8 @@ GROUP = "dparse_nlp.adapters"
 BUILT_IN = {
     "raw": "dparse_nlp.adapters.raw:RawAdapter",
     "dbn": "dparse_nlp.adapters.dbn.adapter:DbnAdapter",
+    "pblm": "dparse_nlp.adapters.pblm.adapter:PblmAdapter",
+    "encoder": "dparse_nlp.adapters.encoder.adapter:EncoderAdapter",
 }
 
 

@@ -28,4 +28,4 @@ class Learning(Settings, frozen=True):
     margin: Amount = 3.0
     min_count: Count = 3
     # Smaller weights are not kept.
-    prune: Amount = 0.02
+    prune: Amount = 0.08

@@ -67,6 +67,12 @@ def _spelling(form: str) -> bytes:
     return struct.pack(f"={len(SPELLING)}I", *map(hash_text.__wrapped__, texts_and_suffixes))
 
 
+def spellings(text: Iterable[Sequence[str]]) -> Array:
+    """[words, SPELLING], for the words of all the sentences."""
+    packed = b"".join(map(_spelling, chain.from_iterable(text)))
+    return np.frombuffer(packed, np.uint32).reshape(-1, len(SPELLING))
+
+
 def tag_attributes(upos: str, xpos: str) -> tuple[int, int, int]:
     """The `tag`, `upos` and `verbal` attributes. Either tag stands in where the other is missing."""
     verbal = upos in ("VERB", "AUX") if upos != EMPTY else xpos[:1] in "Vv"
@@ -98,10 +104,9 @@ class Batch:
     def of(cls, sentences: Sequence[Sentence], domain: int = 0) -> Batch:
         lengths = np.fromiter(map(len, sentences), np.int64)
         starts = np.concatenate([[0], np.cumsum(lengths)])
-        spellings = b"".join(map(_spelling, chain.from_iterable(s.forms for s in sentences)))
         table = np.zeros((starts[-1] + 2, len(ATTRIBUTES)), np.uint32)
         table[ROOT], table[NO_WORD] = hash_text("\troot"), hash_text("\tnone")
-        table[:ROOT, : len(SPELLING)] = np.frombuffer(spellings, np.uint32).reshape(-1, len(SPELLING))
+        table[:ROOT, : len(SPELLING)] = spellings(sentence.forms for sentence in sentences)
         positions = spans(np.zeros_like(lengths), lengths)
         table[:ROOT, POSITION] = positions
         table[:ROOT, REMAINING] = np.repeat(lengths, lengths) - positions - 1

@@ -234,7 +234,7 @@ class Pipeline:
             f1 = score(dev, model.pipe(dev, self.options._replace(predicates="predict"))).predicate.f1
             return f1, f"predicate F1 {f1:.2f}"
         srl = model.labeler is not None and not set(names) <= {"tagger", "parser"}
-        scores = score(dev, model.pipe(dev, self.options._replace(srl=srl)))
+        scores = score(dev, model.pipe(dev, self.options._replace(srl=srl, predicates="given")))
         if not (srl and scores.has_semantics):
             return scores.las, f"LAS {scores.las:.2f}"
         return scores.macro_f1, f"LAS {scores.las:.2f}, Sem F1 {scores.sem_f1:.2f}"

@@ -1,0 +1,1 @@
+"""States of a pretrained Hugging Face encoder."""

@@ -1,0 +1,1 @@
+"""The pivot-based language model of Ziser and Reichart (2018)."""

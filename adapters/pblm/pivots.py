@@ -1,0 +1,56 @@
+"""Pivots: n-grams that are frequent in both domains, which the language model learns to predict."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+Ngram = tuple[str, ...]
+Text = Sequence[Sequence[str]]
+
+NONE = 0
+
+
+def _ngrams(words: Sequence[str], order: int) -> Iterator[tuple[int, Ngram]]:
+    for length in range(1, order + 1):
+        yield from enumerate(zip(*(words[shift:] for shift in range(length)), strict=False))
+
+
+def mutual_information(with_pivot: Counter[str], overall: Counter[str]) -> float:
+    """Between a pivot's presence and a label, from the label counts where it is present and everywhere."""
+    total, information = overall.total(), 0.0
+    for part in (with_pivot, overall - with_pivot):
+        size = part.total()
+        information += sum(n / total * math.log(n * total / (size * overall[label])) for label, n in part.items())
+    return information
+
+
+def choose_pivots(
+    source: Text, target: Text, labels: Iterable[Sequence[str]] | None, count: int, order: int, min_count: int
+) -> list[Ngram]:
+    """By frequency in the domain where each is rarer or, given a label for each source word, by
+    mutual information with the label of its first word.
+    """
+    in_source, in_target = (Counter(n for words in text for _, n in _ngrams(words, order)) for text in (source, target))
+    rank: dict[Ngram, float] = {ngram: n for ngram, n in (in_source & in_target).items() if n >= min_count}
+    if labels is not None:
+        overall: Counter[str] = Counter()
+        with_pivot: dict[Ngram, Counter[str]] = defaultdict(Counter)
+        for words, word_labels in zip(source, labels, strict=True):
+            overall.update(word_labels)
+            for position, ngram in _ngrams(words, order):
+                if ngram in rank:
+                    with_pivot[ngram][word_labels[position]] += 1
+        rank = {ngram: mutual_information(with_pivot[ngram], overall) for ngram in rank}
+    return sorted(rank, key=lambda ngram: (-rank[ngram], ngram))[:count]
+
+
+def pivot_targets(words: Sequence[str], numbers: dict[Ngram, int], order: int) -> tuple[list[int], list[int]]:
+    """For each word: the longest pivot that starts after it, and the longest that ends before it, or NONE."""
+    following, preceding = [NONE] * len(words), [NONE] * len(words)
+    for start, ngram in _ngrams(words, order):  # Longer ones come later, and so win.
+        if number := numbers.get(ngram):
+            if start > 0:
+                following[start - 1] = number
+            if start + len(ngram) < len(words):
+                preceding[start + len(ngram)] = number
+    return following, preceding
