@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from dparse_nlp.srl.constraints import assign_roles, core_bits
+
+
+def assigned(cells, scores, predicates):
+    return assign_roles(np.array(scores, np.float32), np.array(predicates, np.int32), core_bits(cells))
+
+
+@pytest.mark.parametrize("role", ["A0", "ARG0", "A5", "arg0-agt", "ARG1-DSP"])
+def test_the_likelier_claim_wins_a_core_role_once_for_each_predicate(role):
+    chosen, _ = assigned([(), (role,), ("TMP",)], [[0, 2, 1], [0, 5, 1], [1, 2, 0], [1, 2, 0]], [4, 4, 4, 7])
+    assert chosen.tolist() == [2, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "role", ["R-A0", "C-A1", "R-ARG0", "C-ARG1", "AM-TMP", "ARGM-LOC", "argM-tmp", "ADV"]
+)
+def test_references_continuations_and_modifiers_may_repeat(role):
+    assert assigned([(), (role,)], [[0, 2], [0, 5]], [0, 0])[0].tolist() == [1, 1]
+
+
+def test_assignment_equals_taking_the_claims_in_order_of_probability():
+    cells = [(), ("A0",), ("A1",), ("A2",), ("A0", "A1"), ("AM-TMP",), ("A2", "AM-TMP")]
+    core = [set(cell) - {"AM-TMP"} for cell in cells]
+    rng = np.random.default_rng(0)
+    padded, predicates = rng.normal(0, 2, (300, 32)), np.sort(rng.integers(50, size=300))
+    probabilities, expected, taken = softmax(padded[:, : len(cells)], 1), {}, [set() for _ in range(50)]
+    for row, cell in sorted(np.ndindex(probabilities.shape), key=lambda claim: -probabilities[claim]):
+        if row not in expected and not core[cell] & taken[predicates[row]]:
+            expected[row] = cell
+            taken[predicates[row]] |= core[cell]
+    chosen, probability = assigned(cells, padded, predicates)
+    assert dict(enumerate(chosen)) == expected
+    assert np.allclose(probability[chosen > 0], probabilities[range(300), chosen][chosen > 0], atol=1e-5)
+
+
+def test_no_candidates_and_no_roles():
+    assert assigned([(), ("A0",)], np.zeros((0, 2)), [])[0].tolist() == []
+    assert assigned([()], [[0, 9]], [0])[0].tolist() == [0]
