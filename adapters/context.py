@@ -29,7 +29,9 @@ def readings(lengths: Sequence[int], device: str) -> tuple[Reading, Reading]:
     sizes = np.array(lengths)
     groups: list[list[int]] = []
     for sentence in np.argsort(-sizes, kind="stable"):
-        if not groups or (len(groups[-1]) >= _FEW and sizes[sentence] < _SHORTEST_SHARE * sizes[groups[-1][0]]):
+        if not groups or (
+            len(groups[-1]) >= _FEW and sizes[sentence] < _SHORTEST_SHARE * sizes[groups[-1][0]]
+        ):
             groups.append([])
         groups[-1].append(sentence)
 
@@ -57,7 +59,9 @@ class Lstms(nn.Module):
     def forward(self, words: Tensor, both: Sequence[Reading]) -> Tensor:
         states = []
         for lstm, (blocks, places) in zip(self.directions, both, strict=False):
-            outputs = [lstm(words.index_select(0, b.flatten()).view(*b.shape, -1))[0].flatten(0, 1) for b in blocks]
+            outputs = [
+                lstm(words.index_select(0, b.flatten()).view(*b.shape, -1))[0].flatten(0, 1) for b in blocks
+            ]
             states.append(torch.cat(outputs).index_select(0, places))
         return torch.cat(states, 1)
 
@@ -83,7 +87,9 @@ def weights_of(module: nn.Module, prefix: str) -> dict[str, Array]:
 
 
 def load_weights(module: nn.Module, tensors: dict[str, Array], prefix: str) -> None:
-    stored = {name.removeprefix(prefix): torch.tensor(a) for name, a in tensors.items() if name.startswith(prefix)}
+    stored = {
+        name.removeprefix(prefix): torch.tensor(a) for name, a in tensors.items() if name.startswith(prefix)
+    }
     try:
         module.load_state_dict(stored)
     except RuntimeError as error:

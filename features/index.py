@@ -75,7 +75,9 @@ class FeatureIndex:
     def add(self, features: Array) -> None:
         needed = self._size + features.size
         if needed > NUMBER_MASK:
-            raise DparseError(f"more than {NUMBER_MASK:,} distinct features; use less data or fewer templates")
+            raise DparseError(
+                f"more than {NUMBER_MASK:,} distinct features; use less data or fewer templates"
+            )
         if needed > len(self._features):
             known, counts, capacity = self.features, self.counts, 1 << needed.bit_length()
             self._features, self._counts = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)

@@ -109,7 +109,9 @@ class Templates:
             return [(i, int(match[2] or 0), COLUMN[match[3]]) for i, n in enumerate(nodes) if n == match[1]]
         known = [*facts, *(f"{node}.{attribute}" for node in nodes for attribute in COLUMN)]
         nearest = difflib.get_close_matches(atom, known, 1, 0)[0]
-        raise DparseError(f"the template {template!r} has an unknown part {atom!r}; did you mean {nearest!r}?")
+        raise DparseError(
+            f"the template {template!r} has an unknown part {atom!r}; did you mean {nearest!r}?"
+        )
 
     def extract(self, batch: Batch, nodes: Array, facts: Array | None = None) -> Samples:
         """`nodes` holds word numbers and `facts` integers, in the vocabulary's order."""

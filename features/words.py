@@ -119,7 +119,10 @@ class Batch:
             [sentence for part in parts for sentence in part.sentences],
             np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)])),
             np.concatenate([*(part.table[:ROOT] for part in parts), parts[0].table[ROOT:]]),
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("heads", "domains", "weights")),
+            *(
+                np.concatenate([getattr(part, name) for part in parts])
+                for name in ("heads", "domains", "weights")
+            ),
         )
 
     @property

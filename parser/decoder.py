@@ -48,7 +48,12 @@ def _describe_all(
 
 @kernel
 def _advance(
-    registers: Array, cells: Array, live: Array, actions: Array, choice: tuple[Array, Array], confidence: Array
+    registers: Array,
+    cells: Array,
+    live: Array,
+    actions: Array,
+    choice: tuple[Array, Array],
+    confidence: Array,
 ) -> int:
     """Apply the chosen actions, and move the states that go on to the front of `live`."""
     chosen, probability = choice

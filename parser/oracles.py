@@ -14,7 +14,9 @@ def move_cost(state: Array, slab: Array, gold: Array, move: int) -> int:
     """How many gold arcs a legal move puts out of reach (Goldberg and Nivre 2012, with the root last).
 
     Until the first unshift, the costs do not count on one: it repairs mistakes and is no plan.
-    From then on they do, for a headless word on the stack may return to the buffer.
+    From then on a headless word on the stack may return to the buffer, and arcs that are each within
+    reach can exclude one another. The cost is then an upper bound: a move that costs nothing is
+    still a best one, but there may be no such move, and that decision teaches nothing.
     """
     s, b, repairing = state[TOP], state[FRONT], state[REPAIRING]
     if move == ROOT_ARC:

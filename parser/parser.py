@@ -24,7 +24,7 @@ from dparse_nlp.parser.trainer import collect_actions, gold_slab, oracle_decisio
 
 
 class ParserSettings(Learning, frozen=True):
-    epochs: Count = 10
+    epochs: Count = 8
     min_count: Count = 5
     templates: Literal["default", "zhao-kit", "zhang-nivre"] | list[str] = "default"
     oracle: Literal["static", "dynamic"] = "dynamic"
@@ -74,9 +74,13 @@ class Parser:
     def parse(self, batch: Batch, scorer: Scorer) -> Trees:
         """Give each sentence one tree, and write it into the batch."""
         every = np.arange(len(batch.sentences))
-        found = decode(batch, every, self.actions, self.templates, lambda s: choose(scorer(s.samples), s.legal))
+        found = decode(
+            batch, every, self.actions, self.templates, lambda s: choose(scorer(s.samples), s.legal)
+        )
         heads, labels = found.heads.tolist(), self._labels[found.actions].tolist()
-        for after in np.unique(np.searchsorted(batch.starts, np.flatnonzero(self._marked[found.actions]), "right")):
+        for after in np.unique(
+            np.searchsorted(batch.starts, np.flatnonzero(self._marked[found.actions]), "right")
+        ):
             words = slice(batch.starts[after - 1], batch.starts[after])
             heads[words], labels[words] = deprojectivize(heads[words], labels[words], self.spec.projectivity)
         batch.set_trees(heads, labels)

@@ -58,7 +58,9 @@ def projectivize(heads: Sequence[int], labels: Sequence[str], scheme: Scheme) ->
     return new_heads, new_labels
 
 
-def deprojectivize(heads: Sequence[int], labels: Sequence[str], scheme: Scheme) -> tuple[list[int], list[str]]:
+def deprojectivize(
+    heads: Sequence[int], labels: Sequence[str], scheme: Scheme
+) -> tuple[list[int], list[str]]:
     """Lower each lifted arc to the first match below its head. Without a match it stays."""
     new_heads, children = list(heads), _children(heads)
 

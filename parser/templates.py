@@ -70,7 +70,11 @@ def describe(state: Array, slab: Array, actions: Array, table: Array, nodes: Arr
         facts[i] = actions[slab[word, ACTION] - 1, LABEL_HASH] if slab[word, ACTION] else 0
         nodes[i] = NO_WORD if word == 0 else ROOT if word > length else before + word
     at = _NODE_COUNT
-    facts[at], facts[at + 1], facts[at + 2] = slab[s0, LEFT_COUNT], slab[s0, RIGHT_COUNT], slab[b0, LEFT_COUNT]
+    facts[at], facts[at + 1], facts[at + 2] = (
+        slab[s0, LEFT_COUNT],
+        slab[s0, RIGHT_COUNT],
+        slab[b0, LEFT_COUNT],
+    )
     facts[at + 3], facts[at + 4] = slab[s0, LEFT_LABELS], slab[s0, RIGHT_LABELS]
     facts[at + 5], facts[at + 6] = slab[b0, LEFT_LABELS], slab[s1, LEFT_LABELS]
     facts[at + 7] = slab[s0root, LEFT_LABELS]

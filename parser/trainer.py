@@ -78,7 +78,7 @@ def oracle_decisions(
         steps.append(Decisions(step.samples, step.legal, correct))
         if scorer is None:
             return correct.argmax(1), np.ones(len(correct), np.float32)
-        exploring = rng.random((len(correct), 1)) < exploration
+        exploring = (rng.random((len(correct), 1)) < exploration) | ~correct.any(1, keepdims=True)
         return choose(scorer(step.samples), np.where(exploring, step.legal, correct))
 
     decode(batch, chosen, actions, templates, policy)

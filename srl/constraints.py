@@ -36,7 +36,9 @@ def _pick(scores: Array, core: Array, taken: int, row: int, chosen: Array, proba
 
 
 @kernel
-def _assign(scores: Array, predicates: Array, core: Array, chosen: Array, probability: Array, open_: Array) -> None:
+def _assign(
+    scores: Array, predicates: Array, core: Array, chosen: Array, probability: Array, open_: Array
+) -> None:
     start = 0
     while start < len(predicates):
         end, taken = start, 0
@@ -48,7 +50,11 @@ def _assign(scores: Array, predicates: Array, core: Array, chosen: Array, probab
             for row in range(start, end):
                 if open_[row] and core[chosen[row]] & taken:
                     _pick(scores, core, taken, row, chosen, probability)
-                if open_[row] and core[chosen[row]] and (winner < 0 or probability[row] > probability[winner]):
+                if (
+                    open_[row]
+                    and core[chosen[row]]
+                    and (winner < 0 or probability[row] > probability[winner])
+                ):
                     winner = row
             if winner < 0:
                 break

@@ -6,7 +6,7 @@ import numpy as np
 
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.features.settings import Amount, Count, Learning, Probability
+from dparse_nlp.features.settings import Amount, Count, Dropout, Learning, Probability, Rate
 from dparse_nlp.features.words import Batch, hash_texts
 from dparse_nlp.srl.syntax import analyse
 
@@ -14,16 +14,16 @@ TemplateChoice = Literal["default", "che"] | list[str]
 
 
 class SrlSettings(Learning, frozen=True):
-    epochs: Count = 6
-    min_count: Count = 2
+    epochs: Count = 5
+    learning_rate: Rate = 0.2
+    feature_dropout: Dropout = 0.2
+    margin: Amount = 2.0
     predicate_templates: TemplateChoice = "default"
     sense_templates: TemplateChoice = "default"
     role_templates: TemplateChoice = "default"
     pruning_order: Count = 2
     # How often a training sentence is shown with its gold tree rather than its jackknifed one.
-    gold_trees: Probability = 0.3
-    # Taken off the score of "no role", which trades precision for recall.
-    role_bonus: Amount = 0.0
+    gold_trees: Probability = 0.2
 
 
 def is_annotated(sentence: Sentence) -> bool:

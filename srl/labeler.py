@@ -41,7 +41,9 @@ class Labeler:
         self.spec = spec
         self.predicates = Predicates(spec.templates["predicates"], settings)
         self.senses = Senses(spec.inventory, spec.templates["senses"], settings)
-        self.roles = [Roles(verbal, spec.cells, spec.templates["roles"], settings) for verbal in (True, False)]
+        self.roles = [
+            Roles(verbal, spec.cells, spec.templates["roles"], settings) for verbal in (True, False)
+        ]
         self.tasks: list[Task] = [self.predicates, self.senses, *self.roles]
 
     @classmethod
@@ -50,7 +52,9 @@ class Labeler:
         frames = [frame for s in corpus.sentences if is_annotated(s) for frame in s.frames or ()]
         if not frames:
             return None
-        return cls(LabelerSpec(Inventory.learn(corpus), collect_cells(frames), templates_of(settings)), settings)
+        return cls(
+            LabelerSpec(Inventory.learn(corpus), collect_cells(frames), templates_of(settings)), settings
+        )
 
     def label(
         self,
@@ -61,8 +65,13 @@ class Labeler:
     ) -> list[list[Frame]]:
         """Frames for a tagged and parsed batch. `given` has each sentence's predicate IDs, or None to find them."""
         links, starts = analyse(batch), batch.starts.tolist()
-        marked = [start + word - 1 for start, ids in zip(starts, given, strict=False) for word in ids or ()]
-        predicates = np.array(marked, np.int64)
+        marked = [
+            start + word - 1
+            for (start, end), ids in zip(pairwise(starts), given, strict=True)
+            for word in ids or ()
+            if 0 < word <= end - start
+        ]
+        predicates = np.unique(np.array(marked, np.int64))
         unmarked = batch.words_of(np.flatnonzero([ids is None for ids in given]))
         if len(unmarked):
             found = self.predicates.find(batch, links, unmarked, scorers(self.predicates.name))

@@ -21,7 +21,9 @@ def _prune(links: Array, table: Array, predicates: Array, order: int, above: Arr
         while word != ROOT:
             above[word], word = predicate, links[word, PARENT]
         above[ROOT] = predicate
-        for candidate in range(predicate - table[predicate, POSITION], predicate + table[predicate, REMAINING] + 1):
+        for candidate in range(
+            predicate - table[predicate, POSITION], predicate + table[predicate, REMAINING] + 1
+        ):
             word, steps = candidate, 0
             while above[word] != predicate and steps < order:
                 word, steps = links[word, PARENT], steps + 1

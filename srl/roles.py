@@ -44,14 +44,15 @@ class Roles:
         self.templates = Templates(templates, PAIR_VOCABULARY)
         self._number, self._core = {cell: i for i, cell in enumerate(cells)}, core_bits(cells)
 
-    def label(self, batch: Batch, links: Array, predicates: Array, scorer: Scorer) -> Iterator[tuple[int, int, Cell]]:
+    def label(
+        self, batch: Batch, links: Array, predicates: Array, scorer: Scorer
+    ) -> Iterator[tuple[int, int, Cell]]:
         """(predicate's word number, argument's ID, roles), for the predicates of its kind."""
         ours = predicates[batch["verbal"][predicates] == self.verbal]
         lengths = batch["position"].astype(np.int64) + batch["remaining"] + 1
         for some in cut(ours, lengths, _PAIRS_AT_ONCE):
             pairs = candidates(batch, links, some, self.settings.pruning_order)
             scores = scorer(pair_samples(self.templates, batch, links, pairs))
-            scores[:, 0] -= self.settings.role_bonus
             chosen, _ = assign_roles(scores, pairs[:, 0], self._core)
             found = np.flatnonzero(chosen)
             heads, cells = batch["position"][pairs[found, 1]] + 1, map(self.cells.__getitem__, chosen[found])

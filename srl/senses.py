@@ -34,7 +34,9 @@ class Inventory(msgspec.Struct):
         senses = [frame.sense for frame in frames]
         gold = [lemma for sentence in corpus.sentences for lemma in sentence.lemmas]
         counts = Counter(zip(corpus["lemma"][predicates].tolist(), senses, strict=True))
-        lemmatized = [(gold[p], sense) for p, sense in zip(predicates, senses, strict=True) if gold[p] != EMPTY]
+        lemmatized = [
+            (gold[p], sense) for p, sense in zip(predicates, senses, strict=True) if gold[p] != EMPTY
+        ]
         counts.update((hash_text(lemma), sense) for lemma, sense in lemmatized)
         rolesets: dict[int, dict[int, str]] = {}
         classes: dict[tuple[str, int], int] = {}

@@ -62,7 +62,9 @@ def _link(links: Array, order: Array) -> None:
     for i in range(listed - 1, -1, -1):
         word, parent = order[i], links[order[i], PARENT]
         if parent != ROOT:
-            links[parent, FIRST_DESCENDANT] = min(links[parent, FIRST_DESCENDANT], links[word, FIRST_DESCENDANT])
+            links[parent, FIRST_DESCENDANT] = min(
+                links[parent, FIRST_DESCENDANT], links[word, FIRST_DESCENDANT]
+            )
             links[parent, LAST_DESCENDANT] = max(links[parent, LAST_DESCENDANT], links[word, LAST_DESCENDANT])
 
 
@@ -72,7 +74,8 @@ def _describe(links: Array, table: Array) -> None:
     for word in range(len(table) - 2):
         tags = rels = tags_nd = rels_nd = core = 0
         passive = table[word, TAG] in _PARTICIPLES and (
-            table[links[word, PARENT], LEMMA] in _PASSIVE_AUXILIARIES or table[word, DEPREL] in _REDUCED_RELATIVES
+            table[links[word, PARENT], LEMMA] in _PASSIVE_AUXILIARIES
+            or table[word, DEPREL] in _REDUCED_RELATIVES
         )
         child = links[word, FIRST_CHILD]
         while child != NO_WORD:
@@ -94,7 +97,9 @@ def _describe(links: Array, table: Array) -> None:
         # Long subtrees all differ anyway, and reading them whole would take quadratic time.
         for inner in range(first + 1, min(last, first + 20)):
             between |= 1 << table[inner, TAG] % 61
-        row[_PATTERN] = extend(extend(extend(table[first, TAG], between), between >> 32), table[last, TAG] >> 1)
+        row[_PATTERN] = extend(
+            extend(extend(table[first, TAG], between), between >> 32), table[last, TAG] >> 1
+        )
     for word in range(len(table) - 2):
         parent = table[links[word, PARENT]]
         table[word, _SIB_TAGS], table[word, _SIB_RELS] = parent[_CHILD_TAGS], parent[_CHILD_RELS]

@@ -83,7 +83,7 @@ def _relate(links: Array, table: Array, pairs: Array, facts: Array) -> None:
         facts[row, 8] = side * (min(apart, 4) + (apart > 6) + (apart > 12))
         # The core dependents on the predicate's side of the path: a nearer subject blocks a farther one.
         facts[row, 9] = blocked
-        # Whether a sibling with the same relation stands nearer to the predicate.
+        # Whether a sibling with the same relation follows it, looking towards the predicate.
         towards, twin = NEXT_SIBLING if side < 0 else PREVIOUS_SIBLING, False
         sibling = links[candidate, towards]
         for _ in range(_KIDS):
@@ -156,6 +156,10 @@ DEFAULT = {
         distance+a.tag+p.tag distance+a.lemma family+a[-1].form+a.upos family+a[1].form+a.upos
         family+a.deprel+ars.deprel+als.deprel relPath+p.suffix3+p.upos relPath+a.coreRels+a.voice
         a.deprel+ph.lemma+family+p.deprel a.lemma a.tag+a.rival+family
+        relPath+p.upos+a.upos+position relPath+am.form+p.lemma+position relPath+pprt.form+p.lemma
+        relPath+p[-1].form relPath+p[1].form relPath+ah.childRelsND am.form+a.lemma
+        family+p.lemma+a.deprel+position family+am.form+a.deprel+p.voice family+a.known+a.deprel
+        family+p.suffix4+a.deprel distance+a.upos+p.upos+a[1].upos distance+a.upos+p.upos+a[-1].upos
     """.split(),
 }
 

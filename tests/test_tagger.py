@@ -80,6 +80,11 @@ def test_words_that_lack_a_tag_are_never_taught_a_blank():
     assert len(decisions.samples) == 0
 
 
+def test_a_few_words_with_xpos_do_not_silence_the_rest():
+    corpus = [*without(["xpos"]) * 3, sentence("Oh/oh/INTJ/UH")]
+    assert trained(corpus)[1](CORPUS)[0].upos == gold(CORPUS).upos
+
+
 def test_training_sees_a_word_of_one_sentence_as_unknown():
     corpus, new = Batch.of(CORPUS), Batch.of(CORPUS)
     Tagger.for_corpus(corpus, SETTINGS).look_up(new)

@@ -35,7 +35,9 @@ class DbnAdapter(Adapter):
 
     def tensors(self) -> dict[str, Array]:
         return {
-            f"{task}.{name}": array for task, network in self.networks.items() for name, array in network.tensors.items()
+            f"{task}.{name}": array
+            for task, network in self.networks.items()
+            for name, array in network.tensors.items()
         }
 
     def load(self, tensors: dict[str, Array]) -> None:

@@ -27,8 +27,15 @@ def _sigmoid(x: Array) -> Array:
 class Network:
     def __init__(self, tensors: dict[str, Array]) -> None:
         self.tensors, self._index = tensors, FeatureIndex(tensors["features"])
-        self._groups, self._weights1 = tensors["groups"].astype(np.int32), tensors["weights1"].astype(np.float32)
-        (groups, units), size, units2 = tensors["bias1"].shape, len(tensors["features"]), len(tensors["bias2"])
+        self._groups, self._weights1 = (
+            tensors["groups"].astype(np.int32),
+            tensors["weights1"].astype(np.float32),
+        )
+        (groups, units), size, units2 = (
+            tensors["bias1"].shape,
+            len(tensors["features"]),
+            len(tensors["bias2"]),
+        )
         shapes = {"groups": (size,), "weights1": (size, units), "weights2": (groups * units, units2)}
         for name, shape in (shapes | dict.fromkeys(("bias2", "mean", "spread"), (units2,))).items():
             if tensors[name].shape != shape:

@@ -2,6 +2,9 @@
 
 Equation numbers are those of Yang, Zhuang and Zong (2015). B is the batch, m the features, k the
 groups, h the hidden units of a group, and t the tiles of a window.
+
+Weights act on centred units (Montavon and Müller 2012): hidden ones less a half, and the full RBM's
+visible ones less their mean. That is the same model with other biases, and it learns far sooner.
 """
 
 from __future__ import annotations
@@ -49,7 +52,10 @@ class Window(NamedTuple):
         units = units.masked_fill(padding, size)
         weights = (sizes / sampled)[group].masked_fill(padding, 0)
 
-        slots = torch.arange(len(on), device=device) + (first_slots - on_counts.cumsum(0) + on_counts)[group_of[on]]
+        slots = (
+            torch.arange(len(on), device=device)
+            + (first_slots - on_counts.cumsum(0) + on_counts)[group_of[on]]
+        )
         units[slots], weights[slots] = on, 1.0
         visible = torch.zeros(len(groups), len(active), TILE, device=device)
         visible[slots[which] // TILE, rows, slots[which] % TILE] = 1.0
@@ -62,7 +68,8 @@ class Window(NamedTuple):
 
     def down(self, hidden: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
         """[k, B, h] gives the window's logits, [t, B, TILE]."""
-        return torch.baddbmm(bias.unsqueeze(1), hidden.index_select(0, self.groups), weights.transpose(1, 2))
+        centred = (hidden - 0.5).index_select(0, self.groups)
+        return torch.baddbmm(bias.unsqueeze(1), centred, weights.transpose(1, 2))
 
 
 class Gradient(NamedTuple):
@@ -93,10 +100,12 @@ class GroupedRbm(NamedTuple):
         weights, v0 = self.weights[window.units], window.visible
         h0 = (window.up(v0, weights) + self.hidden_bias).sigmoid()
         # Equation 3. The reconstruction keeps its probabilities (Hinton 2010).
-        v1 = window.down(_sample(h0), weights, self.visible_bias[window.units]).sigmoid_().mul_(window.weights)
+        v1 = (
+            window.down(_sample(h0), weights, self.visible_bias[window.units]).sigmoid_().mul_(window.weights)
+        )
         h1 = (window.up(v1, weights) + self.hidden_bias).sigmoid()
-        product = torch.bmm(v1.transpose(1, 2), h1[window.groups])
-        product = product.baddbmm_(v0.transpose(1, 2), h0[window.groups], alpha=-1).div_(v0.shape[1])
+        product = torch.bmm(v1.transpose(1, 2), (h1 - 0.5)[window.groups])
+        product = product.baddbmm_(v0.transpose(1, 2), (h0 - 0.5)[window.groups], alpha=-1).div_(v0.shape[1])
         return Gradient(product, v1.sub_(v0).mean(1), (h1 - h0).mean(1, keepdim=True))
 
 
@@ -104,16 +113,18 @@ class Rbm(NamedTuple):
     weights: Tensor  # [visible, hidden]
     visible_bias: Tensor
     hidden_bias: Tensor
+    visible_mean: Tensor  # Not learned.
 
     def hidden(self, visible: Tensor) -> Tensor:
-        return torch.addmm(self.hidden_bias, visible, self.weights).sigmoid()
+        return torch.addmm(self.hidden_bias, visible - self.visible_mean, self.weights).sigmoid()
 
     def contrastive_divergence(self, v0: Tensor) -> Gradient:
         """CD-1, with the lower layer's probabilities as the data (section 3.4.1)."""
         h0 = self.hidden(v0)
-        v1 = torch.addmm(self.visible_bias, _sample(h0), self.weights.T).sigmoid()
+        v1 = torch.addmm(self.visible_bias, _sample(h0) - 0.5, self.weights.T).sigmoid()
         h1 = self.hidden(v1)
-        return Gradient((v1.T @ h1 - v0.T @ h0) / len(v0), (v1 - v0).mean(0), (h1 - h0).mean(0))
+        product = (torch.cat([v1, v0]) - self.visible_mean).T @ (torch.cat([h1 - 0.5, 0.5 - h0]) / len(v0))
+        return Gradient(product, (v1 - v0).mean(0), (h1 - h0).mean(0))
 
 
 def _sample(probabilities: Tensor) -> Tensor:

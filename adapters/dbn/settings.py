@@ -18,7 +18,8 @@ class Schedule(Settings, frozen=True):
 
 
 class DbnSettings(AdapterSettings, frozen=True):
-    batch_words: Count = 400
+    hidden: Size = 256
+    learning_rate: Rate = 0.004
     # Replace the raw features, as the paper does, rather than add to them.
     latent_only: bool = False
     tasks: tuple[TaskName, ...] = ("parser", "verb_roles", "other_roles")
@@ -30,13 +31,13 @@ class DbnSettings(AdapterSettings, frozen=True):
     units1: Size = 0
     units2: Size = 0
     # How many features that are off in a whole batch each group reconstructs, at least.
-    negatives: Count = 32
+    negatives: Count = 16
     optimizer: Literal["adagrad", "sgd"] = "adagrad"
     momentum: Dropout = 0.9  # For sgd.
     weight_decay: Amount = 0.0
-    layer1: Schedule = Schedule(learning_rate=0.1)
-    layer2: Schedule = Schedule(learning_rate=0.02)
-    fine_tuning: Schedule = Schedule(learning_rate=0.02)
+    layer1: Schedule = Schedule(learning_rate=0.3)
+    layer2: Schedule = Schedule(learning_rate=0.04)
+    fine_tuning: Schedule = Schedule(learning_rate=0.05)
 
 
 class Budget(NamedTuple):
@@ -44,10 +45,14 @@ class Budget(NamedTuple):
 
     features: int
     units1: int
-    samples: int
+    pretraining: int  # Samples for each layer.
+    fine_tuning: int
 
 
-BUDGETS = {"cpu": Budget(200_000, 1024, 300_000), "cuda": Budget(1_200_000, 8192, 10_000_000)}
+BUDGETS = {
+    "cpu": Budget(60_000, 1024, 100_000, 600_000),
+    "cuda": Budget(1_200_000, 8192, 3_000_000, 6_000_000),
+}
 
 
 class Sizes(NamedTuple):
@@ -57,7 +62,7 @@ class Sizes(NamedTuple):
 
     @classmethod
     def choose(cls, features: int, settings: DbnSettings, budget: Budget) -> "Sizes":
-        """The paper's ratios: 100 features to a first-layer unit, and half as many units above."""
-        units1 = settings.units1 or min(max(features // 100, 256), budget.units1)
-        groups = max(1, min(settings.groups or units1 // 32, features, units1))
+        """As in the paper, the second layer is half the first. Groups are smaller, and so cheaper."""
+        units1 = settings.units1 or min(max(features // 50, 256), budget.units1)
+        groups = max(1, min(settings.groups or units1 // 16, features, units1))
         return cls(groups, units1 // groups, settings.units2 or max(1, units1 // 2))

@@ -64,7 +64,9 @@ class EncoderAdapter(Adapter):
         if (expected := self._statistics.get("probe")) is not None:
             found = transformer(_PROBE)[0]
             if found.shape != expected.shape or not np.allclose(found, expected, rtol=0.05, atol=0.05):
-                raise DparseError(f"the encoder {s.name} has changed since training; restore it, or train again")
+                raise DparseError(
+                    f"the encoder {s.name} has changed since training; restore it, or train again"
+                )
         return transformer
 
     def check(self) -> None:
@@ -77,7 +79,9 @@ class EncoderAdapter(Adapter):
         if remember or self._spare_words > 0:
             self._remembered |= found
             self._spare_words -= 0 if remember else sum(map(len, new))
-        return np.concatenate([found[key] if key in found else self._remembered[key] for key in keys], dtype=np.float32)
+        return np.concatenate(
+            [found[key] if key in found else self._remembered[key] for key in keys], dtype=np.float32
+        )
 
     def pretrain(self, source: Sequence[Sentence], target: Sequence[Sentence], run: Run) -> None:
         """Encodes the treebank once, and finds each dimension's scale: a few are far larger than the rest."""
@@ -101,12 +105,16 @@ class EncoderAdapter(Adapter):
             self.context.to(self.device)
 
     def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:
-        vectors: Array = (self._vectors(sentences, training) - self._statistics["mean"]) / self._statistics["spread"]
+        vectors: Array = (self._vectors(sentences, training) - self._statistics["mean"]) / self._statistics[
+            "spread"
+        ]
         if not self.context:
             return vectors
         both = readings([len(words) for words in sentences], self.device)
         with torch.set_grad_enabled(training):
-            states: torch.Tensor = self.context.train(training)(torch.as_tensor(vectors, device=self.device), both)
+            states: torch.Tensor = self.context.train(training)(
+                torch.as_tensor(vectors, device=self.device), both
+            )
         return states if training else states.cpu().numpy()
 
     def parameters(self, task: str) -> list[torch.nn.Parameter]:

@@ -49,7 +49,9 @@ def _load(name: str, revision: str, layers: int) -> tuple[Any, Any]:
     try:
         config = transformers.AutoConfig.from_pretrained(name, **source)
         if layers > config.num_hidden_layers:
-            raise DparseError(f"the encoder {name} has {config.num_hidden_layers} layers; lower encoder.layers")
+            raise DparseError(
+                f"the encoder {name} has {config.num_hidden_layers} layers; lower encoder.layers"
+            )
         config.num_hidden_layers = max(layers, 1)
         model = transformers.AutoModel.from_pretrained(name, config=config, dtype=torch.float32, **source)
         return transformers.AutoTokenizer.from_pretrained(name, **source), model.eval()
@@ -72,7 +74,9 @@ class Transformer:
         special = tokenizer("")["input_ids"]
         self._opening, self._closing = special[:1], special[1:]
         # RoBERTa's positions start at 2.
-        self._window = min(window, getattr(model.config, "max_position_embeddings", window + 4) - 2 - len(special))
+        self._window = min(
+            window, getattr(model.config, "max_position_embeddings", window + 4) - 2 - len(special)
+        )
         self._padding = tokenizer.pad_token_id or 0
 
         @lru_cache(CACHED_TYPES)
@@ -88,7 +92,9 @@ class Transformer:
         split = [list(map(self._pieces, words)) for words in sentences]
         ids = [[piece for word in words for piece in word] for words in split]
         vectors = [np.empty((len(pieces), self.width), np.float32) for pieces in ids]
-        pending = [(i, window) for i, pieces in enumerate(ids) for window in windows(len(pieces), self._window)]
+        pending = [
+            (i, window) for i, pieces in enumerate(ids) for window in windows(len(pieces), self._window)
+        ]
         pending.sort(key=lambda item: item[1].start - item[1].end)
         while pending:
             count = max(1, _BATCH_PIECES // (pending[0][1].end - pending[0][1].start + 2))
@@ -104,5 +110,7 @@ class Transformer:
         longest = len(rows[0])
         ids = torch.tensor([row + [self._padding] * (longest - len(row)) for row in rows], device=self.device)
         mask = torch.tensor([[i < len(row) for i in range(longest)] for row in rows], device=self.device)
-        hidden = self.model(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True).hidden_states
+        hidden = self.model(
+            input_ids=ids, attention_mask=mask.long(), output_hidden_states=True
+        ).hidden_states
         return torch.stack([hidden[layer] for layer in self.layers]).mean(0).cpu().numpy()

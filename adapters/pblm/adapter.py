@@ -45,11 +45,16 @@ class PblmAdapter(Adapter):
                 f"no word occurs {settings.pivot_count} times in both domains, so there are no pivots; "
                 "give more text, or lower pblm.pivot_count"
             )
-        run.log(f"pblm, on {self.device}: {len(pivots):,} pivots, {len(self.language_model.index):,} words and parts")
+        run.log(
+            f"pblm, on {self.device}: {len(pivots):,} pivots, {len(self.language_model.index):,} words and parts"
+        )
         predict_pivots(self.language_model, text, pivots, self.device, run)
 
     def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:
-        both, tuning = readings([len(words) for words in sentences], self.device), training and self.settings.tune
+        both, tuning = (
+            readings([len(words) for words in sentences], self.device),
+            training and self.settings.tune,
+        )
         with torch.set_grad_enabled(tuning):
             embedded, states = self.language_model.train(tuning)(sentences, both)
         if self.context:
@@ -65,7 +70,12 @@ class PblmAdapter(Adapter):
     def tensors(self) -> dict[str, Array]:
         model = self.language_model
         context = weights_of(self.context, "context.") if self.context else {}
-        return {"vocabulary": model.index.features, "counts": model.counts, **weights_of(model, "model."), **context}
+        return {
+            "vocabulary": model.index.features,
+            "counts": model.counts,
+            **weights_of(model, "model."),
+            **context,
+        }
 
     def load(self, tensors: dict[str, Array]) -> None:
         self._build(LanguageModel(tensors["vocabulary"], tensors["counts"], self.settings))

@@ -15,7 +15,10 @@ from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import SPELLING, spellings
 
-_PARTS = [SPELLING.index(n) for n in ("form", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")]
+_PARTS = [
+    SPELLING.index(n)
+    for n in ("form", "shape", "prefix1", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
+]
 _MIN_WORD_COUNT, _MIN_PART_COUNT = 2, 8
 # A word seen this often is hidden half as often as the rarest.
 _RARE = 10

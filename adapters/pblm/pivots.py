@@ -20,7 +20,9 @@ def mutual_information(with_pivot: Counter[str], overall: Counter[str]) -> float
     total, information = overall.total(), 0.0
     for part in (with_pivot, overall - with_pivot):
         size = part.total()
-        information += sum(n / total * math.log(n * total / (size * overall[label])) for label, n in part.items())
+        information += sum(
+            n / total * math.log(n * total / (size * overall[label])) for label, n in part.items()
+        )
     return information
 
 
@@ -30,7 +32,9 @@ def choose_pivots(
     """By frequency in the domain where each is rarer or, given a label for each source word, by
     mutual information with the label of its first word.
     """
-    in_source, in_target = (Counter(n for words in text for _, n in _ngrams(words, order)) for text in (source, target))
+    in_source, in_target = (
+        Counter(n for words in text for _, n in _ngrams(words, order)) for text in (source, target)
+    )
     rank: dict[Ngram, float] = {ngram: n for ngram, n in (in_source & in_target).items() if n >= min_count}
     if labels is not None:
         overall: Counter[str] = Counter()

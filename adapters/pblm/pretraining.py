@@ -24,10 +24,14 @@ def predict_pivots(model: LanguageModel, text: Text, pivots: Sequence[Ngram], de
     """Leaves `model` as it was at the epoch with the lowest held-out loss."""
     settings, rng = model.settings, np.random.default_rng(run.seed)
     numbers = {pivot: number for number, pivot in enumerate(pivots, 1)}
-    targets = [np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order)) for words in text]
+    targets = [
+        np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order)) for words in text
+    ]
     lengths = np.array([len(words) for words in text])
     held_out, training = np.split(rng.permutation(len(text)), [max(1, int(_HELD_OUT_SHARE * len(text)))])
-    softmaxes = nn.ModuleList(nn.Linear(settings.units, len(pivots) + 1) for _ in range(model.directions)).to(device)
+    softmaxes = nn.ModuleList(nn.Linear(settings.units, len(pivots) + 1) for _ in range(model.directions)).to(
+        device
+    )
     adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters()], _LEARNING_RATE, fused=True)
 
     def batches(sentences: Array) -> list[Array]:

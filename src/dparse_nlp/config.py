@@ -61,7 +61,9 @@ class Config(NamedTuple):
         sections = {core.adapter: adapter_class(core.adapter).Settings()}
         for entry in entries:
             if (name := entry.key.partition(".")[0]) in names:
-                sections[name] = _applied(sections.get(name) or adapter_class(name).Settings(), f"{name}.", [entry])
+                sections[name] = _applied(
+                    sections.get(name) or adapter_class(name).Settings(), f"{name}.", [entry]
+                )
                 if name != core.adapter:
                     message = f"{entry.place}: {entry.key} has no effect without --adapter {name}"
                     warnings.warn(message, DparseWarning, stacklevel=2)

@@ -14,7 +14,9 @@ MAX_CHARACTERS, MAX_DEPTH = 100_000, 8
 
 def _compose(text: str, name: str) -> yaml.Node | None:
     if len(text) > MAX_CHARACTERS:
-        raise DparseError(f"{name}: a config is at most {MAX_CHARACTERS:,} characters; is this the right file?")
+        raise DparseError(
+            f"{name}: a config is at most {MAX_CHARACTERS:,} characters; is this the right file?"
+        )
     try:
         depth = 0
         for event in yaml.parse(text, yaml.SafeLoader):
@@ -24,7 +26,9 @@ def _compose(text: str, name: str) -> yaml.Node | None:
         node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise DparseError(f"{name}{line}: this is not YAML ({error.problem}); mend it, indenting by spaces") from None
+        raise DparseError(
+            f"{name}{line}: this is not YAML ({error.problem}); mend it, indenting by spaces"
+        ) from None
     except yaml.YAMLError:
         raise DparseError(f"{name}: this is not YAML (it has control characters); save it as UTF-8") from None
     return node
@@ -33,7 +37,9 @@ def _compose(text: str, name: str) -> yaml.Node | None:
 def _value(node: yaml.Node, place: str) -> object:
     """Scalars stay text, for the setting's own type to read: to YAML, `1e-3` is text and `no` is false."""
     if isinstance(node, yaml.ScalarNode):
-        return {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(node.value.lower(), node.value)
+        return {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(
+            node.value.lower(), node.value
+        )
     if isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
         return [item.value for item in node.value]
     raise DparseError(f"{place}: a setting is one value or a flat list; mend it")
@@ -60,7 +66,9 @@ def read_config(path: StrPath) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for entry in _entries(node, name, ""):
         if entries.setdefault(entry.key, entry) is not entry:
-            raise DparseError(f"{entry.place}: {entry.key} is already set at {entries[entry.key].place}; keep one")
+            raise DparseError(
+                f"{entry.place}: {entry.key} is already set at {entries[entry.key].place}; keep one"
+            )
     return list(entries.values())
 
 

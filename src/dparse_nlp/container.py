@@ -61,7 +61,9 @@ def read_container(path: StrPath) -> tuple[dict[str, Any], Tensors]:
             tensors = {key: stored.get_tensor(key) for key in stored.keys()}  # noqa: SIM118
         recorded = metadata.pop("sha256")
     except OSError as error:
-        raise DparseError(f"{name}: cannot read the model: {error.strerror or error}; check the path") from None
+        raise DparseError(
+            f"{name}: cannot read the model: {error.strerror or error}; check the path"
+        ) from None
     except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise DparseError(f"{name}: the model is cut short or damaged ({error}); copy it again") from None
     if recorded != _digest(metadata, tensors):

@@ -56,7 +56,11 @@ class Model:
 
     @property
     def tasks(self) -> list[Task]:
-        return [self.tagger, *([self.parser] if self.parser else []), *(self.labeler.tasks if self.labeler else [])]
+        return [
+            self.tagger,
+            *([self.parser] if self.parser else []),
+            *(self.labeler.tasks if self.labeler else []),
+        ]
 
     def batches(self, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
         batch, words = [], 0
@@ -103,7 +107,9 @@ class Model:
             if any(kept is not sentence for kept, sentence in zip(supplied, sentences, strict=True)):
                 layers.add("trees")
         elif self.parser:
-            columns["heads"], columns["deprels"], confidence = self.parser.parse(batch, scorer(self.parser.name))
+            columns["heads"], columns["deprels"], confidence = self.parser.parse(
+                batch, scorer(self.parser.name)
+            )
             layers.add("trees")
 
         frames: Sequence[Any] = [sentence.frames for sentence in sentences]
@@ -114,7 +120,9 @@ class Model:
 
         spans = [slice(*ends) for ends in pairwise(batch.starts.tolist())]
         values = [
-            map(columns[name].__getitem__, spans) if name in columns else [getattr(s, name) for s in sentences]
+            map(columns[name].__getitem__, spans)
+            if name in columns
+            else [getattr(s, name) for s in sentences]
             for name in ("lemmas", "upos", "xpos", "heads", "deprels")
         ]
         predicted = frozenset(layers)
@@ -139,4 +147,4 @@ def _kept_trees(sentences: Sequence[Sentence]) -> tuple[list[int], list[str]]:
 def _given_predicates(sentence: Sentence, mode: str) -> list[int] | None:
     if mode == "predict" or (mode == "auto" and sentence.frames is None):
         return None
-    return sorted({frame.predicate for frame in sentence.frames or ()} & set(range(1, len(sentence) + 1)))
+    return [frame.predicate for frame in sentence.frames or ()]

@@ -58,4 +58,6 @@ def load(path: StrPath) -> Model:
     except DparseError as error:
         raise DparseError(f"{os.fspath(path)}: {error}") from None
     except (ValueError, LookupError, TypeError, OverflowError, msgspec.ValidationError) as error:
-        raise DparseError(f"{os.fspath(path)}: the model's parts do not fit ({error!r}); train it again") from None
+        raise DparseError(
+            f"{os.fspath(path)}: the model's parts do not fit ({error!r}); train it again"
+        ) from None

@@ -133,10 +133,17 @@ class Tagger:
                 entries = _lexicon(attribute, forms[others], tags[others])
                 corpus[attribute][folds == fold] = _Lexicon(entries)(forms[folds == fold])
 
-        # A word that lacks a tag which others have teaches nothing.
+        # A word that lacks a tag which most of its kind have teaches nothing.
         counts = Counter(pairs)
-        filled = max(2 - pair.count(EMPTY) for pair in counts)
-        classes = [pair for pair, _ in counts.most_common() if 2 - pair.count(EMPTY) == filled]
+        fuller: Counter[tuple[str, str]] = Counter()
+        for (upos, xpos), count in counts.items():
+            fuller.update(
+                dict.fromkeys({(upos, EMPTY), (EMPTY, xpos), (EMPTY, EMPTY)} - {(upos, xpos)}, count)
+            )
+        untagged = (EMPTY, EMPTY)
+        classes = [p for p, count in counts.most_common() if count > fuller[p] and p != untagged] or [
+            untagged
+        ]
         return cls(TaggerSpec(classes, settings.templates or TEMPLATES, lemmatizer, lexicon), settings)
 
     def look_up(self, batch: Batch) -> None:

@@ -32,7 +32,9 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
     default="auto",
     help="auto (the default) takes their positions from the input where it marks them.",
 )
-@click.option("--keep", metavar="tags,trees", multiple=True, callback=_layers, help="Trust the input's layers.")
+@click.option(
+    "--keep", metavar="tags,trees", multiple=True, callback=_layers, help="Trust the input's layers."
+)
 @click.option("--line-per-sentence", is_flag=True, help="Each line of raw text is one sentence.")
 @reader_options
 def command(
@@ -56,6 +58,7 @@ def command(
     require_writable(output)
     model = load(model_file)
     sentences = chain.from_iterable(
-        read(path, format=format, encoding=encoding, line_per_sentence=line_per_sentence) for path in inputs or "-"
+        read(path, format=format, encoding=encoding, line_per_sentence=line_per_sentence)
+        for path in inputs or "-"
     )
     write(model.pipe(sentences, Options(not no_srl, predicates, keep)), output, format=to)

@@ -89,7 +89,9 @@ def command(
     elif dev or unlabeled:
         raise DparseError("--dev and --unlabeled go with a treebank; name it with --train FILE")
     else:
-        data = Data.read([SAMPLE / "news-train.conllu"], SAMPLE / "news-dev.conllu", [SAMPLE / "story-unlabeled.txt"])
+        data = Data.read(
+            [SAMPLE / "news-train.conllu"], SAMPLE / "news-dev.conllu", [SAMPLE / "story-unlabeled.txt"]
+        )
         scored_name, scored = "the sample's stories", read_gold(SAMPLE / "story-test.conllu")
     for file in data.files:
         log("{use}: {name}, {sentences:,} sentences, {words:,} words".format(**file))
@@ -126,7 +128,9 @@ def _report(trained: Trained, gold: list[Sentence]) -> None:
     outputs = [list(model.pipe(gold, options)) for model in models.values()]
     scores = [score(gold, output) for output in outputs]
     keys = list(MEASURES) if trained.model.labeler and scores[0].has_semantics else ["las"]
-    rows = [[name, *(f"{getattr(s, key):.2f}" for key in keys)] for name, s in zip(models, scores, strict=True)]
+    rows = [
+        [name, *(f"{getattr(s, key):.2f}" for key in keys)] for name, s in zip(models, scores, strict=True)
+    ]
     if trained.baseline:
         measures = compare(gold, *outputs).measures
         rows.append(["difference", *(f"{measures[key].difference:+.2f}" for key in keys)])

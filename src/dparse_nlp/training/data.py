@@ -53,11 +53,17 @@ class Data:
                     sentences = read_gold(path, format=format, encoding=encoding)
                 getattr(data, use).extend(sentences)
                 size = {"sentences": len(sentences), "words": sum(map(len, sentences))}
-                data.files.append({"use": use, "name": Path(path).name, **size, "sha256": checksum(sentences)})
+                data.files.append(
+                    {"use": use, "name": Path(path).name, **size, "sha256": checksum(sentences)}
+                )
         data._warn(lambda s: NO_HEAD in s.heads, "have words with no HEAD, so the parser skips them")
-        data._warn(lambda s: s.heads.count(0) > 1, "have several roots; the later ones attach to the first as dep")
+        data._warn(
+            lambda s: s.heads.count(0) > 1, "have several roots; the later ones attach to the first as dep"
+        )
         return data
 
     def _warn(self, applies: Callable[[Sentence], bool], message: str) -> None:
         if found := list(filter(applies, self.train)):
-            warnings.warn(f"{found[0].place}: {len(found):,} sentence(s) {message}", DparseWarning, stacklevel=2)
+            warnings.warn(
+                f"{found[0].place}: {len(found):,} sentence(s) {message}", DparseWarning, stacklevel=2
+            )

@@ -73,7 +73,9 @@ def train(
             second = pipeline(teaching.label(model, data.unlabeled, core.teaching.self_share, run))
             model = second.adapt(second.train_raw())
     provenance = {"data": data.files} | ({"teacher": teacher.provenance} if teacher else {})
-    return Trained(replace(model, config=config, provenance=provenance), None if model is baseline else baseline)
+    return Trained(
+        replace(model, config=config, provenance=provenance), None if model is baseline else baseline
+    )
 
 
 def _check(config: Config, data: Data, teacher: Model | None) -> None:
@@ -101,7 +103,9 @@ def _choose_device(wanted: str) -> str:
     import torch
 
     if wanted == "cuda" and not torch.cuda.is_available():
-        raise DparseError("--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu")
+        raise DparseError(
+            "--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu"
+        )
     return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
 
 
@@ -154,7 +158,9 @@ class Pipeline:
         model = replace(model, labeler=labeler)
         return self._fit(self._fit(model, labeler.tasks[1:]), [labeler.predicates])
 
-    def _jackknife(self, model: Model, task: Task, folds: int, annotate: Callable[[Batch, Scorer], object]) -> None:
+    def _jackknife(
+        self, model: Model, task: Task, folds: int, annotate: Callable[[Batch, Scorer], object]
+    ) -> None:
         """Annotate each fold by a model of the others, so that later tasks learn from real mistakes."""
         fold_of = folds_of(len(self.corpus.sentences), folds)
         self.run.log(f"{task.name}: jackknifing the treebank in {folds} folds")
@@ -163,7 +169,9 @@ class Pipeline:
             classifiers = model.classifiers
             if len(others):
                 trainer = Trainer([task], self.corpus.select(others), RAW, self.run)
-                classifiers = trainer.train(f"fold {fold + 1}/{folds}", min(task.settings.epochs, _FOLD_EPOCHS))
+                classifiers = trainer.train(
+                    f"fold {fold + 1}/{folds}", min(task.settings.epochs, _FOLD_EPOCHS)
+                )
                 del trainer
             part = self.corpus.select(held_out)
             annotate(part, classifiers[task.name].scorer(task.name, RAW, None))
@@ -200,7 +208,9 @@ class Pipeline:
     def _adapt_tasks(self, model: Model, names: list[str]) -> Model:
         self._seed_torch()
         tasks = [task for task in model.tasks if task.name in names]
-        both = _BothDomains(self.corpus.select(np.arange(len(self.data.train))), self.data.unlabeled, model, self.run)
+        both = _BothDomains(
+            self.corpus.select(np.arange(len(self.data.train))), self.data.unlabeled, model, self.run
+        )
         for task in tasks:
             model.adapter.fit(task.name, _SampleStream(both, task, self.run.seed), self.run)
         del both

@@ -77,7 +77,9 @@ def _learn(
                 for i in range(count):
                     at = active[i] + c
                     history[at, 0] += gradient * gradient
-                    change = np.float32(learning_rate) * gradient / np.sqrt(history[at, 0] + np.float32(damping))
+                    change = (
+                        np.float32(learning_rate) * gradient / np.sqrt(history[at, 0] + np.float32(damping))
+                    )
                     flat[at] -= change
                     history[at, 1] += change * np.float32(elapsed)
         count = coming
@@ -109,11 +111,16 @@ class SparseLearner:
         """Update on each decision in turn. Returns the gradient of each one's loss by its scores."""
         settings, (samples, legal, correct) = self.settings, decisions
         numbers = self.current.index.lookup(samples.features[:, :0] if features is None else features)
+        if not len(numbers):
+            return np.zeros(legal.shape, np.float32)
         dropped = round(256 * settings.feature_dropout)
         numbers |= -(rng.integers(256, size=numbers.shape, dtype=np.uint8) < dropped).view(np.int8)
         # Squaring the clock weights the average towards the end of training.
         rates = settings.learning_rate, settings.damping, settings.margin, 256 / max(256 - dropped, 1)
-        scratch = np.empty((2, numbers.shape[1] + 1), np.int64), np.empty(self.current.weights.shape[1], np.float32)
+        scratch = (
+            np.empty((2, numbers.shape[1] + 1), np.int64),
+            np.empty(self.current.weights.shape[1], np.float32),
+        )
         out = np.empty(legal.shape, np.float32)
         _learn(
             (self.current.weights, self.current.weights.reshape(-1), self._history),

@@ -25,7 +25,13 @@ class Stages(NamedTuple):
     resume: bool = False
 
     def run(
-        self, name: str, key: str, corpus: Batch, work: Callable[[], Model], device: str, log: Callable[[str], None]
+        self,
+        name: str,
+        key: str,
+        corpus: Batch,
+        work: Callable[[], Model],
+        device: str,
+        log: Callable[[str], None],
     ) -> Model:
         """What a stage leaves behind is a model, and the tags and trees that it wrote into the corpus."""
         if self.folder is None:
@@ -39,10 +45,14 @@ class Stages(NamedTuple):
         try:
             self.folder.mkdir(exist_ok=True)
         except OSError as error:
-            raise DparseError(f"{self.folder}: cannot make it: {error.strerror}; choose another path") from None
+            raise DparseError(
+                f"{self.folder}: cannot make it: {error.strerror}; choose another path"
+            ) from None
         model = work()
         metadata, tensors = pack(model)
-        write_container(path, metadata, tensors | {"corpus.table": corpus.table, "corpus.heads": corpus.heads})
+        write_container(
+            path, metadata, tensors | {"corpus.table": corpus.table, "corpus.heads": corpus.heads}
+        )
         return model
 
     def clear(self) -> None:

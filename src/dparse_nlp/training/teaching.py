@@ -43,13 +43,17 @@ def label(model: Model, text: Sequence[Sentence], share: float, run: Run) -> lis
         analysis = model.analyse(sentences, Options())
         assert analysis.confidence is not None
         labelled += analysis.sentences
-        confidence += list(np.add.reduceat(analysis.confidence, analysis.batch.starts[:-1]) / analysis.batch.lengths)
+        confidence += list(
+            np.add.reduceat(analysis.confidence, analysis.batch.starts[:-1]) / analysis.batch.lengths
+        )
     # Sentences compete with others of their length, or only the short ones would be chosen.
     bands, sureness = np.array([len(sentence) // _LENGTH_BAND for sentence in labelled]), np.array(confidence)
     kept = np.zeros(len(labelled), bool)
     for band in np.unique(bands):
         members = np.flatnonzero(bands == band)
-        kept[members[np.argsort(-sureness[members], kind="stable")[: int(np.ceil(share * len(members)))]]] = True
+        kept[members[np.argsort(-sureness[members], kind="stable")[: int(np.ceil(share * len(members)))]]] = (
+            True
+        )
     return [labelled[i] for i in np.flatnonzero(kept)]
 
 

@@ -56,7 +56,9 @@ class Trainer:
             if sparse is None:
                 break
             seen.add(sparse)
-        self.sparse[task.name] = SparseLearner(seen.frequent(task.settings.min_count), task.classes, task.settings)
+        self.sparse[task.name] = SparseLearner(
+            seen.frequent(task.settings.min_count), task.classes, task.settings
+        )
         if state_width or dense_width:
             from dparse_nlp.training.dense import DenseHead
 
@@ -95,7 +97,9 @@ class Trainer:
 
     def _snapshot(self) -> Classifiers:
         dense = {name: copy.deepcopy(head.view()) for name, head in self.heads.items()}
-        return {name: replace(learner.snapshot(), dense=dense.get(name)) for name, learner in self.sparse.items()}
+        return {
+            name: replace(learner.snapshot(), dense=dense.get(name)) for name, learner in self.sparse.items()
+        }
 
     def train(self, title: str, epochs: int, evaluate: Evaluation | None = None) -> Classifiers:
         """Returns the best epoch's classifiers, or without `evaluate` the last one's."""
