@@ -33,6 +33,7 @@ class Options(NamedTuple):
     # "auto" takes the predicates that a sentence marks, and finds them where it has no such layer.
     predicates: Literal["auto", "given", "predict"] = "auto"
     keep: frozenset[str] = frozenset()
+    beam: int = 1
 
 
 class Analysis(NamedTuple):
