@@ -1,6 +1,7 @@
 """JSON Lines: a sentence a line, holding all that CoNLL-U holds, and character offsets."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Annotated
 
 import msgspec
@@ -14,6 +15,7 @@ from dparse_nlp.errors import DparseError
 Cell = Annotated[str, msgspec.Meta(pattern=r"\A[^\t\r\n]+\Z")]
 Line = Annotated[str, msgspec.Meta(pattern=r"\A[^\r\n]+\Z")]
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Confidence = Annotated[float, msgspec.Meta(ge=0, le=1)] | msgspec.UnsetType
 OPTIONAL_CELLS = ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")
 
 
@@ -34,17 +36,20 @@ class WordRecord(Record, kw_only=True):
     misc: Cell | None = None
     start: Count | msgspec.UnsetType = msgspec.UNSET
     end: Count | msgspec.UnsetType = msgspec.UNSET
+    confidence: Confidence = msgspec.UNSET
 
 
 class ArgumentRecord(Record):
     head: int
     role: Cell
+    confidence: Confidence = msgspec.UNSET
 
 
 class FrameRecord(Record):
     predicate: int
     sense: Cell | None = None
     arguments: tuple[ArgumentRecord, ...] = ()
+    confidence: Confidence = msgspec.UNSET
 
 
 class SentenceRecord(Record, kw_only=True, omit_defaults=True):
@@ -66,6 +71,8 @@ def render_jsonl(
         word.head = None if head == NO_HEAD else head
     for word, span in zip(words, sentence.offsets() or (), strict=False):
         word.start, word.end = span
+    for word, confidence in zip(words, sentence.confidence or (), strict=False):
+        word.confidence = _rounded(confidence)
     text = sentence.source.text if sentence.source else ""
     record = SentenceRecord(text=text, words=words, other_lines=tuple(other_lines))
     if sentence.frames is not None:
@@ -73,11 +80,25 @@ def render_jsonl(
             FrameRecord(
                 frame.predicate,
                 None if frame.sense == EMPTY else frame.sense,
-                tuple(ArgumentRecord(*argument) for argument in frame.arguments),
+                tuple(
+                    ArgumentRecord(head, role, _rounded(confidence))
+                    for (head, role), confidence in zip_longest(frame.arguments, frame.role_confidence)
+                ),
+                _rounded(frame.confidence),
             )
             for frame in sentence.frames
         ]
     return msgspec.json.encode(record).decode() + "\n"
+
+
+def _rounded(confidence: float | None) -> Confidence:
+    return msgspec.UNSET if confidence is None else round(confidence, 4)
+
+
+def _confidences(records: Sequence[WordRecord | ArgumentRecord]) -> list[float]:
+    """All of them, or none."""
+    values = [record.confidence for record in records if record.confidence is not msgspec.UNSET]
+    return values if len(values) == len(records) else []
 
 
 def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Sentence]:
@@ -114,10 +135,17 @@ def _sentence(record: SentenceRecord, place: str) -> Sentence:
         cells["DEPREL"],
         place=place,
         source=source,
+        confidence=_confidences(words) or None,
     )
     if record.frames is not None:
         sentence.frames = [
-            Frame(frame.predicate, frame.sense or EMPTY, [Argument(a.head, a.role) for a in frame.arguments])
+            Frame(
+                frame.predicate,
+                frame.sense or EMPTY,
+                [Argument(a.head, a.role) for a in frame.arguments],
+                None if frame.confidence is msgspec.UNSET else frame.confidence,
+                _confidences(frame.arguments),
+            )
             for frame in sorted(record.frames, key=lambda frame: frame.predicate)
         ]
     return sentence

@@ -26,6 +26,9 @@ class Frame:
     predicate: int
     sense: str = EMPTY
     arguments: list[Argument] = field(default_factory=list)
+    # From a model: of the sense, and of each argument.
+    confidence: float | None = field(default=None, compare=False)
+    role_confidence: list[float] = field(default_factory=list, compare=False)
 
 
 @dataclass(slots=True)
@@ -59,6 +62,8 @@ class Sentence:
     # "FILE:LINE" of the first word, for messages.
     place: str = ""
     source: Source | None = field(default=None, repr=False, compare=False)
+    # From a model: of each word's head and relation.
+    confidence: list[float] | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def from_forms(cls, forms: list[str]) -> Sentence:

@@ -8,6 +8,8 @@ from dparse_nlp.features.kernels import Array, kernel
 
 # A class this far below the best adds under a millionth to the normaliser, so its exp is skipped.
 NEGLIGIBLE = -14.0
+# Skipping smaller gradients leaves a few classes to update for each decision, and most weights zero.
+SMALLEST_GRADIENT = 0.02
 
 
 @kernel
@@ -30,3 +32,10 @@ def choose(scores: Array, legal: Array) -> tuple[Array, Array]:
     best, probability = np.empty(len(legal), np.intp), np.empty(len(legal), np.float32)
     _choose(scores, legal, best, probability)
     return best, probability
+
+
+def log_probabilities(scores: Array, legal: Array) -> Array:
+    shifted = np.where(legal, scores[:, : legal.shape[1]], -np.inf)
+    shifted -= shifted.max(1, keepdims=True)
+    normalised: Array = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+    return normalised

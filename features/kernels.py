@@ -1,6 +1,9 @@
 """The decorator for hot loops, and the two machine operations that numba does not offer."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
@@ -8,6 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+import dparse_nlp
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 P = ParamSpec("P")
@@ -17,8 +22,20 @@ R = TypeVar("R")
 LANES = 32
 
 
+@cache
+def _sources_digest() -> str:
+    """numba watches only a kernel's own file, but kernels inline each other and shared constants."""
+    package = Path(dparse_nlp.__file__).parent
+    sources = [
+        package / "classifier.py",
+        *(p for d in ("features", "parser", "srl") for p in package.glob(f"{d}/*.py")),
+    ]
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(sources))):08x}"
+
+
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function`. It checks no bounds and may not allocate: callers pass in every array."""
+    function.__qualname__ += f"_{_sources_digest()}"  # It names the cache file.
     # Without numba's runtime, calls between kernels count no references, which is most of their cost.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     try:

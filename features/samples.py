@@ -66,6 +66,8 @@ class Decisions(NamedTuple):
     samples: Samples
     legal: Array  # bool [rows, classes]
     correct: Array  # bool [rows, classes]
+    # Where the loss is of whole derivations, the task works out its gradient by the scores.
+    gradient: Array | None = None
 
     @classmethod
     def single(cls, samples: Samples, answers: Array, classes: int) -> Decisions:
@@ -75,7 +77,9 @@ class Decisions(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence[Decisions]) -> Decisions:
         """All their rows, but for those that have no answer."""
-        columns = zip(*((s.features, s.anchors, legal, correct) for s, legal, correct in parts), strict=True)
+        columns = zip(
+            *((s.features, s.anchors, legal, correct) for s, legal, correct, _ in parts), strict=True
+        )
         features, anchors, legal, correct = map(np.concatenate, columns)
         if not (answered := correct.any(1)).all():
             features, anchors, legal, correct = (a[answered] for a in (features, anchors, legal, correct))

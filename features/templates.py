@@ -99,6 +99,10 @@ class Templates:
         self._parts, self._factors = np.array(parts, np.uint32), np.array(factors, np.uint64)
         self._bags = np.array(bags, np.int32).reshape(-1, 3)
 
+    def __len__(self) -> int:
+        """The number of features in a row."""
+        return len(self._parts)
+
     def _resolve(self, atom: str, template: str) -> list[tuple[int, int, int]]:
         """(node, offset, column) for each word that `atom` may read."""
         nodes, facts = self.vocabulary.nodes, self.vocabulary.facts

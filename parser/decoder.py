@@ -1,4 +1,7 @@
-"""The one decoder: many sentences advance in lockstep, one scored batch of states at a time."""
+"""The one decoder: many sentences advance in lockstep, one scored batch of states at a time.
+
+Each sentence has `width` states, side by side. Greedy search has one, and a beam more.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,12 +13,12 @@ from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch, spans
 from dparse_nlp.parser.moves import Actions, apply_action, legal_moves
-from dparse_nlp.parser.state import ACTION, FIRST_WORD, HEAD, SLAB, TOP, States
+from dparse_nlp.parser.state import ACTION, CLOCK, FIRST_WORD, HEAD, LENGTH, SLAB, TOP, States
 from dparse_nlp.parser.templates import VOCABULARY, describe
 
 
 class Step(NamedTuple):
-    """The decisions that are due, one for each unfinished state."""
+    """The decisions that are due."""
 
     samples: Samples
     legal: Array  # bool [rows, actions]
@@ -23,16 +26,31 @@ class Step(NamedTuple):
     live: Array  # Each row's state.
 
 
-# Picks a legal action for each row, and gives its probability.
-Policy = Callable[[Step], tuple[Array, Array]]
+class Choice(NamedTuple):
+    """Legal actions to take, each in one state."""
 
-
-class Derivation(NamedTuple):
-    """For each word of the batch."""
-
-    heads: Array
+    states: Array
     actions: Array
-    confidence: Array
+    probability: Array
+
+
+Policy = Callable[[Step], Choice]
+
+
+@kernel
+def _find_due(registers: Array, width: int, live: Array) -> int:
+    """A state that forced moves have carried ahead waits for the others of its sentence."""
+    count = 0
+    for first in range(0, len(registers), width):
+        earliest = 1 << 30
+        for state in range(first, first + width):
+            if registers[state, TOP]:
+                earliest = min(earliest, registers[state, CLOCK])
+        for state in range(first, first + width):
+            if registers[state, TOP] and registers[state, CLOCK] == earliest:
+                live[count] = state
+                count += 1
+    return count
 
 
 @kernel
@@ -48,38 +66,34 @@ def _describe_all(
 
 @kernel
 def _advance(
-    registers: Array,
-    cells: Array,
-    live: Array,
-    actions: Array,
-    choice: tuple[Array, Array],
-    confidence: Array,
-) -> int:
-    """Apply the chosen actions, and move the states that go on to the front of `live`."""
-    chosen, probability = choice
-    remaining = 0
+    registers: Array, cells: Array, live: Array, chosen: Array, probability: Array, actions: Array, out: Array
+) -> None:
     for row in range(len(live)):
         state = registers[live[row]]
         dependent = apply_action(state, cells[state[SLAB] :], chosen[row], actions)
         if dependent:
-            confidence[state[FIRST_WORD] + dependent - 1] = probability[row]
-        if state[TOP]:
-            live[remaining] = live[row]
-            remaining += 1
-    return remaining
+            out[state[FIRST_WORD] + dependent - 1] = probability[row]
 
 
-def decode(batch: Batch, chosen: Array, actions: Actions, templates: Templates, policy: Policy) -> Derivation:
-    """Derive a tree for each of the sentences numbered in `chosen`."""
-    lengths = batch.lengths[chosen]
-    states, live = States.initial(batch.starts[chosen], lengths), np.flatnonzero(lengths)
-    confidence = np.zeros(batch.size, np.float32)
-    while len(live):
+def decode(
+    batch: Batch, chosen: Array, actions: Actions, templates: Templates, policy: Policy, width: int = 1
+) -> tuple[States, Array]:
+    """Derive trees for the sentences numbered in `chosen`. Also gives the probability of each word's arc."""
+    states = States.initial(np.repeat(batch.starts[chosen], width), np.repeat(batch.lengths[chosen], width))
+    states.registers[np.arange(len(states.registers)) % width != 0, TOP] = 0  # Unused as yet.
+    due, confidence = np.empty(len(states.registers), np.intp), np.zeros(batch.size, np.float32)
+    while len(live := due[: _find_due(states.registers, width, due)]):
         nodes = np.empty((len(live), len(VOCABULARY.nodes)), np.int32)
         facts = np.empty((len(live), len(VOCABULARY.facts)), np.int32)
         moves = np.empty(len(live), np.intp)
         _describe_all(*states, live, actions.table, batch.table, (nodes, facts, moves))
         choice = policy(Step(templates.extract(batch, nodes, facts), actions.allowed_by[moves], states, live))
-        live = live[: _advance(*states, live, actions.table, choice, confidence)]
-    words = states.cells[spans(states.registers[:, SLAB] + 1, lengths)]
-    return Derivation(words[:, HEAD] % (np.repeat(lengths, lengths) + 1), words[:, ACTION] - 1, confidence)
+        _advance(*states, *choice, actions.table, confidence)
+    return states, confidence
+
+
+def read_arcs(states: States, finished: Array) -> tuple[Array, Array]:
+    """The head and the action of each word of these states."""
+    lengths = states.registers[finished, LENGTH]
+    words = states.cells[spans(states.registers[finished, SLAB] + 1, lengths)]
+    return words[:, HEAD] % (np.repeat(lengths, lengths) + 1), words[:, ACTION] - 1

@@ -14,6 +14,7 @@ from dparse_nlp.parser.state import (
     ACTION,
     ANCESTOR,
     BELOW,
+    CLOCK,
     FRONT,
     HEAD,
     LEFT,
@@ -103,6 +104,13 @@ def _push(state: Array, slab: Array) -> None:
     slab[state[FRONT], BELOW] = state[TOP]
     state[TOP], state[FRONT] = state[FRONT], state[NEXT]
     state[NEXT] += 1
+    state[CLOCK] += 1
+
+
+@kernel
+def _pop(state: Array, slab: Array) -> None:
+    state[TOP] = slab[state[TOP], BELOW]
+    state[CLOCK] += 1
 
 
 @kernel
@@ -116,7 +124,7 @@ def apply_action(state: Array, slab: Array, action: int, actions: Array) -> int:
     if moves == SHIFT:
         _push(state, slab)
     elif moves == REDUCE:
-        state[TOP] = slab[s, BELOW]
+        _pop(state, slab)
     elif moves == RIGHT_ARC:
         dependent = b
         slab[b, HEAD], slab[b, ACTION] = s, action + 1
@@ -136,13 +144,13 @@ def apply_action(state: Array, slab: Array, action: int, actions: Array) -> int:
         slab[b, REACH] = b - s + slab[s, REACH]
         if actions[action, IS_MARKER] and slab[b, MARKER] == 0:
             slab[b, MARKER] = s
-        state[TOP] = slab[s, BELOW]
+        _pop(state, slab)
 
     if state[FRONT] <= state[LENGTH] and state[TOP] == 0:
         _push(state, slab)
     if state[FRONT] > state[LENGTH]:
         while slab[state[TOP], HEAD]:
-            state[TOP] = slab[state[TOP], BELOW]
+            _pop(state, slab)
         # The root takes one dependent: while several headless words remain, unshift.
         if slab[state[TOP], BELOW]:
             state[NEXT], state[FRONT] = state[FRONT], state[TOP]

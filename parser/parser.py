@@ -3,35 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
 from dparse_nlp.errors import DparseError
-from dparse_nlp.features.choice import choose
+from dparse_nlp.features.choice import choose, log_probabilities
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Scorer
-from dparse_nlp.features.settings import Count, Folds, Learning, Probability
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch
-from dparse_nlp.parser.decoder import decode
+from dparse_nlp.parser.beam import Beam
+from dparse_nlp.parser.decoder import Choice, Step, decode, read_arcs
 from dparse_nlp.parser.moves import Actions
 from dparse_nlp.parser.projectivity import Scheme, deprojectivize, plain
+from dparse_nlp.parser.settings import BeamSettings, ParserSettings
 from dparse_nlp.parser.templates import TEMPLATE_SETS, VOCABULARY
-from dparse_nlp.parser.trainer import collect_actions, gold_slab, oracle_decisions
-
-
-class ParserSettings(Learning, frozen=True):
-    epochs: Count = 8
-    min_count: Count = 5
-    templates: Literal["default", "zhao-kit", "zhang-nivre"] | list[str] = "default"
-    oracle: Literal["static", "dynamic"] = "dynamic"
-    exploration: Probability = 0.9
-    projectivity: Scheme = "head"
-    min_lifts: Count = 10
-    folds: Folds = 4
+from dparse_nlp.parser.trainer import GoldTrees, beam_decisions, collect_actions, gold_slab, oracle_decisions
 
 
 class ParserSpec(msgspec.Struct):
@@ -47,7 +37,7 @@ class Trees(NamedTuple):
 
     heads: list[int]
     deprels: list[str]
-    confidence: Array
+    confidence: Array | None  # The probability of the action that built the arc, in greedy search.
 
 
 class Parser:
@@ -71,20 +61,28 @@ class Parser:
         templates = TEMPLATE_SETS[chosen] if isinstance(chosen, str) else chosen
         return cls(ParserSpec(arcs, templates, settings.projectivity), settings)
 
-    def parse(self, batch: Batch, scorer: Scorer) -> Trees:
-        """Give each sentence one tree, and write it into the batch."""
+    def parse(self, batch: Batch, scorer: Scorer, width: int = 1, normalise: bool = True) -> Trees:
+        """Give each sentence one tree, and write it into the batch.
+
+        A beam adds up log-probabilities or, if not told to `normalise`, the scores as they are.
+        """
         every = np.arange(len(batch.sentences))
-        found = decode(
-            batch, every, self.actions, self.templates, lambda s: choose(scorer(s.samples), s.legal)
-        )
-        heads, labels = found.heads.tolist(), self._labels[found.actions].tolist()
-        for after in np.unique(
-            np.searchsorted(batch.starts, np.flatnonzero(self._marked[found.actions]), "right")
-        ):
+        beam = Beam(len(every), width)
+
+        def policy(step: Step) -> Choice:
+            scores = scorer(step.samples)
+            if width == 1:
+                return Choice(step.live, *choose(scores, step.legal))
+            return beam.advance(step, log_probabilities(scores, step.legal) if normalise else scores)
+
+        states, confidence = decode(batch, every, self.actions, self.templates, policy, width)
+        found, actions = read_arcs(states, beam.winners())
+        heads, labels = found.tolist(), self._labels[actions].tolist()
+        for after in np.unique(np.searchsorted(batch.starts, np.flatnonzero(self._marked[actions]), "right")):
             words = slice(batch.starts[after - 1], batch.starts[after])
             heads[words], labels[words] = deprojectivize(heads[words], labels[words], self.spec.projectivity)
         batch.set_trees(heads, labels)
-        return Trees(heads, labels, found.confidence)
+        return Trees(heads, labels, confidence if width == 1 else None)
 
     def _gold_slab(self, sentence: Sentence) -> Array | None:
         if NO_HEAD in sentence.heads:
@@ -94,12 +92,30 @@ class Parser:
         slab = self._gold[id(sentence)][1]
         return slab if slab.min() >= 0 else None
 
-    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
+    def gold_trees(self, batch: Batch) -> GoldTrees:
         slabs = [self._gold_slab(sentence) for sentence in batch.sentences]
         usable = np.flatnonzero([slab is not None for slab in slabs])
-        if not len(usable):
+        return GoldTrees(batch, usable, [slab for slab in slabs if slab is not None])
+
+    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
+        trees = self.gold_trees(batch)
+        if not trees.slabs:
             nothing = self.templates.extract(batch, np.zeros((0, len(VOCABULARY.nodes)), np.int32))
-            return Decisions.single(nothing, usable, self.classes)
-        gold = np.concatenate([slab for slab in slabs if slab is not None])
-        exploration = self.settings.exploration
-        return oracle_decisions(batch, usable, gold, self.actions, self.templates, scorer, exploration, rng)
+            return Decisions.single(nothing, trees.chosen, self.classes)
+        return oracle_decisions(trees, self.actions, self.templates, scorer, self.settings.exploration, rng)
+
+
+class BeamTask:
+    """The parser's actions and templates, under the loss of a beam search."""
+
+    name, explores = "beam", True
+
+    def __init__(self, parser: Parser, settings: BeamSettings) -> None:
+        self.parser, self.settings = parser, settings
+        self.classes, self.templates = parser.classes, parser.templates
+
+    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
+        trees = self.parser.gold_trees(batch)
+        if scorer is None or not trees.slabs:
+            return self.parser.decisions(batch, None, rng)
+        return beam_decisions(trees, self.parser.actions, self.templates, scorer, self.settings, rng)

@@ -12,7 +12,8 @@ from dparse_nlp.features.kernels import Array
 
 # Registers. FRONT is the first word of the buffer and NEXT the one after it; they are not
 # neighbours once a word has been unshifted, which also sets REPAIRING for good.
-TOP, FRONT, NEXT, REPAIRING, LENGTH, SLAB, FIRST_WORD = range(7)
+# CLOCK counts pushes and pops, the forced ones too.
+TOP, FRONT, NEXT, REPAIRING, CLOCK, LENGTH, SLAB, FIRST_WORD = range(8)
 
 # Cells. BELOW links the stack. ACTION is the one that gave the word its head, plus 1.
 # LEFT and RIGHT are the outermost children, LEFT2 and RIGHT2 the ones inside those.

@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
-from dparse_nlp.features.choice import choose
+from dparse_nlp.features.choice import SMALLEST_GRADIENT, choose
 from dparse_nlp.features.kernels import Array, kernel
-from dparse_nlp.features.samples import Decisions, Scorer
+from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch
-from dparse_nlp.parser.decoder import Step, decode
+from dparse_nlp.parser.beam import Beam
+from dparse_nlp.parser.decoder import Choice, Step, decode
 from dparse_nlp.parser.moves import UNSPECIFIED_RELATION, Actions, arc_move
 from dparse_nlp.parser.oracles import dynamic_oracle, static_oracle
 from dparse_nlp.parser.projectivity import Scheme, plain, projectivize
+from dparse_nlp.parser.settings import BeamSettings
 from dparse_nlp.parser.state import SLAB
 
 
@@ -59,10 +62,16 @@ def _ask_oracle(
             correct[row, static_oracle(state, slab, answers)] = True
 
 
+class GoldTrees(NamedTuple):
+    """The sentences of a batch that the parser can learn from."""
+
+    batch: Batch
+    chosen: Array
+    slabs: list[Array]
+
+
 def oracle_decisions(
-    batch: Batch,
-    chosen: Array,
-    gold: Array,
+    trees: GoldTrees,
     actions: Actions,
     templates: Templates,
     scorer: Scorer | None,
@@ -70,16 +79,50 @@ def oracle_decisions(
     rng: np.random.Generator,
 ) -> Decisions:
     """Follow the static oracle or, given a scorer, follow the model and ask the dynamic oracle."""
-    steps = []
+    gold, steps = np.concatenate(trees.slabs), []
 
-    def policy(step: Step) -> tuple[Array, Array]:
+    def policy(step: Step) -> Choice:
         correct = np.zeros_like(step.legal)
         _ask_oracle(*step.states, step.live, gold, actions.table, scorer is not None, correct)
         steps.append(Decisions(step.samples, step.legal, correct))
         if scorer is None:
-            return correct.argmax(1), np.ones(len(correct), np.float32)
+            return Choice(step.live, correct.argmax(1), np.ones(len(correct), np.float32))
         exploring = (rng.random((len(correct), 1)) < exploration) | ~correct.any(1, keepdims=True)
-        return choose(scorer(step.samples), np.where(exploring, step.legal, correct))
+        return Choice(step.live, *choose(scorer(step.samples), np.where(exploring, step.legal, correct)))
 
-    decode(batch, chosen, actions, templates, policy)
+    decode(trees.batch, trees.chosen, actions, templates, policy)
     return Decisions.join(steps)
+
+
+def beam_decisions(
+    trees: GoldTrees,
+    actions: Actions,
+    templates: Templates,
+    scorer: Scorer,
+    settings: BeamSettings,
+    rng: np.random.Generator,
+) -> Decisions:
+    """The decisions of a beam search, with the gradient of its global loss."""
+    width, steps = settings.width, []
+    beam = Beam(len(trees.chosen), width, learning=True)
+    gold = np.concatenate([slab for slab in trees.slabs for _ in range(width)])
+    # Rival derivations must see the same features, so whole templates drop out of a sentence.
+    dropped = -(rng.random((len(trees.chosen), len(templates))) < settings.feature_dropout).astype(np.int64)
+
+    def policy(step: Step) -> Choice:
+        rows = beam.gold_rows(step)
+        correct, on_path = np.zeros_like(step.legal), np.zeros((len(rows), len(actions)), bool)
+        _ask_oracle(*step.states, step.live[rows], gold, actions.table, False, on_path)
+        correct[rows] = on_path
+        step.samples.features[:] |= dropped[step.live // width]
+        steps.append(step)
+        scores = scorer(step.samples)[:, : len(actions)] / np.float32(1 - settings.feature_dropout)
+        scores[rows] += np.float32(settings.margin) * ~on_path
+        return beam.advance(step, scores, correct.argmax(1))
+
+    decode(trees.batch, trees.chosen, actions, templates, policy, width)
+    gradient = beam.gradient(len(actions))
+    useful = np.abs(gradient).max(1) > SMALLEST_GRADIENT
+    columns = zip(*((step.samples.features, step.samples.anchors, step.legal) for step in steps), strict=True)
+    features, anchors, legal = (np.concatenate(column)[useful] for column in columns)
+    return Decisions(Samples(features, anchors, trees.batch), legal, gradient[useful] < 0, gradient[useful])

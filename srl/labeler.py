@@ -8,6 +8,7 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
+from dparse_nlp.calibration import UNCALIBRATED, Calibration
 from dparse_nlp.corpora.sentence import Argument, Frame
 from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
@@ -62,8 +63,9 @@ class Labeler:
         lemmas: Sequence[str],
         given: Sequence[Sequence[int] | None],
         scorers: Callable[[str], Scorer],
+        calibrate: Calibration = UNCALIBRATED,
     ) -> list[list[Frame]]:
-        """Frames for a tagged and parsed batch. `given` has each sentence's predicate IDs, or None to find them."""
+        """Frames for a parsed batch. `given` has each sentence's predicate IDs, or None to find them."""
         links, starts = analyse(batch), batch.starts.tolist()
         marked = [
             start + word - 1
@@ -76,12 +78,19 @@ class Labeler:
         if len(unmarked):
             found = self.predicates.find(batch, links, unmarked, scorers(self.predicates.name))
             predicates = np.union1d(predicates, found)
-        senses = self.senses.label(batch, links, predicates, lemmas, scorers(self.senses.name))
-        frames = list(map(Frame, (batch["position"][predicates] + 1).tolist(), senses))
+        senses, probability = self.senses.label(batch, links, predicates, lemmas, scorers(self.senses.name))
+        columns = (batch["position"][predicates] + 1).tolist(), senses, calibrate("senses", probability)
+        frames = [
+            Frame(word, sense, [], confidence, []) for word, sense, confidence in zip(*columns, strict=True)
+        ]
         frame_at = dict(zip(predicates.tolist(), frames, strict=True))
         for task in self.roles:
-            for predicate, head, cell in task.label(batch, links, predicates, scorers(task.name)):
-                for role in cell:
-                    frame_at[predicate].arguments.append(Argument(head, role))
+            for owners, heads, cells, probability in task.label(batch, links, predicates, scorers(task.name)):
+                for owner, head, cell, sure in zip(
+                    owners, heads, cells, calibrate("roles", probability), strict=True
+                ):
+                    for role in cell:
+                        frame_at[owner].arguments.append(Argument(head, role))
+                        frame_at[owner].role_confidence.append(sure)
         firsts = np.searchsorted(predicates, starts).tolist()
         return [frames[first:end] for first, end in pairwise(firsts)]

@@ -20,7 +20,7 @@ from dparse_nlp.srl.templates import PAIR_VOCABULARY, pair_samples
 Cell = tuple[str, ...]
 
 # Bounds the memory that long sentences take, and keeps the features in cache.
-_PAIRS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 8192
 
 
 def _cells(frame: Frame) -> dict[int, Cell]:
@@ -46,17 +46,20 @@ class Roles:
 
     def label(
         self, batch: Batch, links: Array, predicates: Array, scorer: Scorer
-    ) -> Iterator[tuple[int, int, Cell]]:
-        """(predicate's word number, argument's ID, roles), for the predicates of its kind."""
+    ) -> Iterator[tuple[list[int], list[int], list[Cell], Array]]:
+        """Arguments of its kind of predicate, in columns: predicate's word number, ID, roles, probability."""
         ours = predicates[batch["verbal"][predicates] == self.verbal]
         lengths = batch["position"].astype(np.int64) + batch["remaining"] + 1
         for some in cut(ours, lengths, _PAIRS_AT_ONCE):
             pairs = candidates(batch, links, some, self.settings.pruning_order)
             scores = scorer(pair_samples(self.templates, batch, links, pairs))
-            chosen, _ = assign_roles(scores, pairs[:, 0], self._core)
+            chosen, probability = assign_roles(scores, pairs[:, 0], self._core)
             found = np.flatnonzero(chosen)
-            heads, cells = batch["position"][pairs[found, 1]] + 1, map(self.cells.__getitem__, chosen[found])
-            yield from zip(pairs[found, 0].tolist(), heads.tolist(), cells, strict=True)
+            heads, cells = (
+                batch["position"][pairs[found, 1]] + 1,
+                [self.cells[c] for c in chosen[found].tolist()],
+            )
+            yield pairs[found, 0].tolist(), heads.tolist(), cells, probability[found]
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         batch, links, predicates, frames = examples(batch, self.settings.gold_trees, rng)

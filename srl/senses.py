@@ -18,6 +18,9 @@ from dparse_nlp.features.words import Batch, hash_text, hash_texts
 from dparse_nlp.srl.examples import SrlSettings, examples
 from dparse_nlp.srl.templates import WORD_VOCABULARY, word_samples
 
+# A guess, which calibration corrects.
+_UNSEEN_PROBABILITY = 0.5
+
 
 class Inventory(msgspec.Struct):
     """Thousands of rolesets share a few classes, since a lemma needs only to tell its own apart."""
@@ -71,19 +74,20 @@ class Senses:
 
     def label(
         self, batch: Batch, links: Array, predicates: Array, lemmas: Sequence[str], scorer: Scorer
-    ) -> list[str]:
-        """Each predicate's roleset, which is also written into the batch."""
+    ) -> tuple[list[str], Array]:
+        """Each predicate's roleset, which is also written into the batch, and its probability."""
         rows = self._lemmas.lookup(batch["lemma"][predicates])
         legal = self._legal[rows]
         chosen, ambiguous = legal.argmax(1), legal.sum(1) > 1
         samples = word_samples(self.templates, batch, links, predicates[ambiguous])
-        chosen[ambiguous] = choose(scorer(samples), legal[ambiguous])[0]
+        probability = np.where(rows < 0, _UNSEEN_PROBABILITY, 1.0)
+        chosen[ambiguous], probability[ambiguous] = choose(scorer(samples), legal[ambiguous])
         senses = [
             roleset or "_".join(lemmas[word].lower().split()) + self.inventory.default_ending
             for word, roleset in zip(predicates.tolist(), self._rolesets[rows, chosen], strict=True)
         ]
         batch["sense"][predicates] = hash_texts(senses)
-        return senses
+        return senses, probability
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         batch, links, predicates, frames = examples(batch, self.settings.gold_trees, rng)

@@ -128,7 +128,8 @@ CHE = {
 DEFAULT = {
     "predicates": """
         p.deprel p.form p.lemma p.tag p.lemma+p.upos p.tag+p.rival p.known p.suffix2+p.upos p.suffix3+p.upos
-        p.suffix4 p.suffix5 p.prefix3+p.upos p.shape+p.tag ph.lemma+p.deprel p.tag+p.deprel p.upos+p.childRelsND
+        p.suffix4 p.suffix5 p.prefix3+p.upos p.shape+p.tag ph.lemma+p.deprel p.tag+p.deprel
+        p.upos+p.childRelsND
         p.upos+p.coreRels p.lemma+p.deprel p.lemma+p.childRelsND p.lemma+ph.lemma p.lemma+p[1].form
         p.lemma+p[-1].form p.lemma+p[1].tag p.upos+p[1].form p.upos+p[-1].form p.lemma+kid.deprel
     """.split(),

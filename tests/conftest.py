@@ -7,7 +7,7 @@ from dparse_nlp.adapters import Run
 from dparse_nlp.config import Config, Entry
 from dparse_nlp.model_file import save
 from dparse_nlp.training.data import Data
-from dparse_nlp.training.pipeline import train
+from dparse_nlp.training.train import train
 
 QUICK = {"tagger.epochs": 3, "tagger.folds": 2, "parser.epochs": 4, "parser.folds": 2, "srl.epochs": 3}
 

@@ -20,6 +20,7 @@ class Schedule(Settings, frozen=True):
 class DbnSettings(AdapterSettings, frozen=True):
     hidden: Size = 256
     learning_rate: Rate = 0.004
+    epochs: Size = 5
     # Replace the raw features, as the paper does, rather than add to them.
     latent_only: bool = False
     tasks: tuple[TaskName, ...] = ("parser", "verb_roles", "other_roles")
@@ -50,7 +51,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    "cpu": Budget(60_000, 1024, 100_000, 600_000),
+    "cpu": Budget(60_000, 1024, 100_000, 300_000),
     "cuda": Budget(1_200_000, 8192, 3_000_000, 6_000_000),
 }
 

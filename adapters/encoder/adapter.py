@@ -28,7 +28,7 @@ class EncoderSettings(AdapterSettings, frozen=True):
     hidden: Size = 200
     dropout: Dropout = 0.2
     learning_rate: Rate = 0.002
-    epochs: Size = 8
+    epochs: Size = 6
     batch_words: Count = 600
     dense_loss: Amount = 1.0
 

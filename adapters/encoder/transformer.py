@@ -24,7 +24,7 @@ class Window(NamedTuple):
 
 
 def windows(pieces: int, size: int) -> Iterator[Window]:
-    """Every piece is answered for once, with a quarter of a window on either side where there is that much."""
+    """Each piece is answered for once, with a quarter of a window on either side where there is room."""
     first, margin = 0, size // 4
     while first < pieces:
         start = max(0, min(first - margin, pieces - size))

@@ -45,9 +45,7 @@ class PblmAdapter(Adapter):
                 f"no word occurs {settings.pivot_count} times in both domains, so there are no pivots; "
                 "give more text, or lower pblm.pivot_count"
             )
-        run.log(
-            f"pblm, on {self.device}: {len(pivots):,} pivots, {len(self.language_model.index):,} words and parts"
-        )
+        run.log(f"pblm, on {self.device}: {len(pivots):,} pivots, {len(self.language_model.index):,} inputs")
         predict_pivots(self.language_model, text, pivots, self.device, run)
 
     def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:

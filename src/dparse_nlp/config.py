@@ -13,7 +13,7 @@ from dparse_nlp.adapters.protocol import AdapterSettings
 from dparse_nlp.adapters.registry import BUILT_IN, adapter_class, adapter_names
 from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.features.settings import Rate, Settings, Share, Size
-from dparse_nlp.parser.parser import ParserSettings
+from dparse_nlp.parser.settings import BeamSettings, ParserSettings
 from dparse_nlp.srl.examples import SrlSettings
 from dparse_nlp.tagger import TaggerSettings
 
@@ -37,6 +37,7 @@ class CoreSettings(Settings, frozen=True):
     keep_tags: bool = False
     tagger: TaggerSettings = TaggerSettings()
     parser: ParserSettings = ParserSettings()
+    beam: BeamSettings = BeamSettings()
     srl: SrlSettings = SrlSettings()
     teaching: TeachingSettings = TeachingSettings()
 

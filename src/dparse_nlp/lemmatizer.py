@@ -30,7 +30,7 @@ class Lemmatizer(msgspec.Struct):
             if form != form.lower():
                 keeps_case[tag] += 1 if lemma != lemma.lower() else -1
             form, lemma = form.lower(), lemma.lower()
-            stem = len(commonprefix([form, lemma]))
+            stem = len(commonprefix([form, lemma]))  # noqa: RUF071 (letters, not paths)
             for length in range(len(form) - stem, min(len(form), _LONGEST_ENDING) + 1):
                 edits[tag, form[len(form) - length :]][len(form) - stem, lemma[stem:]] += 1
         self = cls([tag for tag, votes in keeps_case.items() if votes > 0])

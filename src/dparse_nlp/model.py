@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from dparse_nlp.adapters.protocol import Adapter, AdapterSettings
 from dparse_nlp.adapters.raw import RawAdapter
+from dparse_nlp.calibration import Calibration
 from dparse_nlp.classifier import Classifier
 from dparse_nlp.config import Config
 from dparse_nlp.corpora.sentence import NO_HEAD, Layer, Sentence
 from dparse_nlp.corpora.validation import require_tree
 from dparse_nlp.errors import DparseError
-from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
-from dparse_nlp.parser.parser import Parser
+from dparse_nlp.parser.parser import BeamTask, Parser
 from dparse_nlp.srl.labeler import Labeler
 from dparse_nlp.tagger import Tagger
 
@@ -36,10 +37,12 @@ class Options(NamedTuple):
     beam: int = 1
 
 
+EVERYTHING = Options()
+
+
 class Analysis(NamedTuple):
     sentences: list[Sentence]
     batch: Batch
-    confidence: Array | None  # For each arc that was predicted.
 
 
 @dataclass
@@ -52,16 +55,14 @@ class Model:
     adapter: Adapter = RAW
     # The tasks whose classifiers were trained behind the adapter.
     adapted: frozenset[str] = frozenset()
+    calibration: Calibration = field(default_factory=Calibration)
     # Data checksums and dev scores.
     provenance: dict[str, Any] = field(default_factory=dict)
 
     @property
     def tasks(self) -> list[Task]:
-        return [
-            self.tagger,
-            *([self.parser] if self.parser else []),
-            *(self.labeler.tasks if self.labeler else []),
-        ]
+        """All but the beam's, which only some models have."""
+        return [self.tagger, *filter(None, [self.parser]), *(self.labeler.tasks if self.labeler else [])]
 
     def batches(self, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
         batch, words = [], 0
@@ -74,7 +75,7 @@ class Model:
         if batch:
             yield batch
 
-    def pipe(self, sentences: Iterable[Sentence], options: Options = Options()) -> Iterator[Sentence]:  # noqa: B008
+    def pipe(self, sentences: Iterable[Sentence], options: Options = EVERYTHING) -> Iterator[Sentence]:
         for batch in self.batches(sentences):
             yield from self.analyse(batch, options).sentences
 
@@ -100,7 +101,6 @@ class Model:
             lemmas, columns = tags.lemmas, {name: getattr(tags, name) for name in self.tagger.columns}
             layers.add("tags")
 
-        confidence = None
         if "trees" in options.keep:
             columns["heads"], columns["deprels"] = trees = _kept_trees(supplied)
             batch.set_trees(*trees)
@@ -108,30 +108,30 @@ class Model:
             if any(kept is not sentence for kept, sentence in zip(supplied, sentences, strict=True)):
                 layers.add("trees")
         elif self.parser:
-            columns["heads"], columns["deprels"], confidence = self.parser.parse(
-                batch, scorer(self.parser.name)
-            )
+            for_beam = options.beam > 1 and BeamTask.name in self.classifiers
+            task = BeamTask.name if for_beam else self.parser.name
+            heads, deprels, probability = self.parser.parse(batch, scorer(task), options.beam, not for_beam)
+            columns |= {"heads": heads, "deprels": deprels}
+            if probability is not None:
+                columns["confidence"] = self.calibration("arcs", probability)
             layers.add("trees")
 
         frames: Sequence[Any] = [sentence.frames for sentence in sentences]
         if options.srl and self.labeler:
             given = [_given_predicates(sentence, options.predicates) for sentence in sentences]
-            frames = self.labeler.label(batch, lemmas, given, scorer)
+            frames = self.labeler.label(batch, lemmas, given, scorer, self.calibration)
             layers.add("frames")
 
-        spans = [slice(*ends) for ends in pairwise(batch.starts.tolist())]
-        values = [
-            map(columns[name].__getitem__, spans)
-            if name in columns
-            else [getattr(s, name) for s in sentences]
-            for name in ("lemmas", "upos", "xpos", "heads", "deprels")
-        ]
-        predicted = frozenset(layers)
-        annotated = [
-            Sentence(s.forms, *annotation, predicted=predicted, place=s.place, source=s.source)
-            for s, *annotation in zip(sentences, *values, frames, strict=True)
-        ]
-        return Analysis(annotated, batch, confidence)
+        spans, predicted = [slice(*ends) for ends in pairwise(batch.starts.tolist())], frozenset(layers)
+
+        def column(name: str) -> Iterable[Any]:
+            if name in columns:
+                return map(columns[name].__getitem__, spans)
+            return repeat(None) if name == "confidence" else map(attrgetter(name), sentences)
+
+        before = map(column, ("forms", "lemmas", "upos", "xpos", "heads", "deprels"))
+        after = map(column, ("place", "source", "confidence"))
+        return Analysis(list(map(Sentence, *before, frames, repeat(predicted), *after)), batch)
 
 
 def _kept_trees(sentences: Sequence[Sentence]) -> tuple[list[int], list[str]]:

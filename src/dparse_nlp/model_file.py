@@ -6,13 +6,14 @@ from typing import Any
 import msgspec
 
 from dparse_nlp.adapters.registry import adapter_class
+from dparse_nlp.calibration import Calibration
 from dparse_nlp.classifier import Classifier
 from dparse_nlp.config import Config
 from dparse_nlp.container import Tensors, prefixed, read_container, section, write_container
 from dparse_nlp.corpora.files import StrPath
 from dparse_nlp.errors import DparseError
 from dparse_nlp.model import Model
-from dparse_nlp.parser.parser import Parser, ParserSpec
+from dparse_nlp.parser.parser import BeamTask, Parser, ParserSpec
 from dparse_nlp.srl.labeler import Labeler, LabelerSpec
 from dparse_nlp.tagger import Tagger, TaggerSpec
 
@@ -22,6 +23,7 @@ def pack(model: Model) -> tuple[dict[str, Any], Tensors]:
     metadata = {
         "config": model.config._replace(adapter=model.adapter.settings).as_dict(),
         "provenance": model.provenance,
+        "calibration": msgspec.to_builtins(model.calibration),
         "adapted": sorted(model.adapted),
         **{name: msgspec.to_builtins(part.spec, str_keys=True) for name, part in parts.items() if part},
     }
@@ -35,11 +37,15 @@ def unpack(metadata: dict[str, Any], tensors: Tensors, device: str = "cpu") -> M
     core, settings = config = Config.from_dict(metadata["config"])
     model = Model(config, Tagger(msgspec.convert(metadata["tagger"], TaggerSpec), core.tagger))
     model.provenance, model.adapted = metadata["provenance"], frozenset(metadata["adapted"])
+    model.calibration = msgspec.convert(metadata.get("calibration", {}), Calibration)
     if "parser" in metadata:
         model.parser = Parser(msgspec.convert(metadata["parser"], ParserSpec), core.parser)
     if "srl" in metadata:
         model.labeler = Labeler(msgspec.convert(metadata["srl"], LabelerSpec, str_keys=True), core.srl)
-    for task in model.tasks:
+    beam = (
+        [BeamTask(model.parser, core.beam)] if model.parser and section(tensors, f"{BeamTask.name}.") else []
+    )
+    for task in (*model.tasks, *beam):
         stored, anchors = section(tensors, f"{task.name}."), task.templates.vocabulary.anchors
         model.classifiers[task.name] = Classifier.load(stored, task.classes, anchors)
     model.adapter = adapter_class(core.adapter)(settings, device)

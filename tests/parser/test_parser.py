@@ -8,7 +8,8 @@ from dparse_nlp.adapters.raw import RawAdapter
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.words import Batch
-from dparse_nlp.parser.parser import Parser, ParserSettings
+from dparse_nlp.parser.parser import Parser
+from dparse_nlp.parser.settings import ParserSettings
 from dparse_nlp.parser.projectivity import LIFTED
 from dparse_nlp.training.trainer import Trainer
 
@@ -102,7 +103,7 @@ def test_exploring_leaves_the_gold_path_and_answers_with_legal_actions(treebank)
 
     # The first two actions build no arc. Only an arc that is lost already may have several labels.
     assert decisions(0).correct[:, 2:].sum(1).max() == 1
-    _, legal, correct = decisions(1)
+    _, legal, correct, _ = decisions(1)
     assert correct[:, 2:].sum(1).max() > 1
     assert (legal >= correct).all()
 

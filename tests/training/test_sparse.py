@@ -46,7 +46,7 @@ def learn(model, some, rng):
 @pytest.mark.parametrize("spread", [1, 500])
 def test_the_gradient_equals_autograd(margin, spread):
     rng = np.random.default_rng(0)
-    _, legal, correct = decisions(rng, 100)
+    _, legal, correct, _ = decisions(rng, 100)
     scores, found = rng.normal(0, spread, legal.shape).astype(np.float32), np.empty(legal.shape, np.float32)
     gradients(scores, legal, correct, margin, found)
     assert np.allclose(found, autograd(scores.astype(float), legal, correct, margin), atol=1e-4)

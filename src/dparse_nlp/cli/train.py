@@ -20,8 +20,8 @@ from dparse_nlp.model import Options
 from dparse_nlp.model_file import load, save
 from dparse_nlp.scoring import score
 from dparse_nlp.training.data import Data
-from dparse_nlp.training.pipeline import Trained, train
 from dparse_nlp.training.stages import Stages
+from dparse_nlp.training.train import Trained, train
 
 SAMPLE = Path(corpora.__file__).with_name("sample")
 SAMPLE_NOTICE = """

@@ -16,10 +16,14 @@ from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.training.stages import fingerprint
 
 
+def _frames(sentence: Sentence) -> object:
+    return sentence.frames and [(f.predicate, f.sense, f.arguments) for f in sentence.frames]
+
+
 def checksum(sentences: Sequence[Sentence]) -> str:
     """Of the words and their annotation, and so the same however the file was saved."""
     views = (view for sentence in sentences for view in (sentence, sentence.supplied()))
-    return fingerprint([(s.forms, s.lemmas, s.upos, s.xpos, s.heads, s.deprels, s.frames) for s in views])
+    return fingerprint([(s.forms, s.lemmas, s.upos, s.xpos, s.heads, s.deprels, _frames(s)) for s in views])
 
 
 @dataclass

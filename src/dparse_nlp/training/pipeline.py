@@ -2,111 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace as replace_setting
-from threadpoolctl import threadpool_limits
 
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.config import Config
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.errors import DparseError
-from dparse_nlp.features.batching import folds_of, shuffled_batches
-from dparse_nlp.features.samples import Samples, Scorer, Task
-from dparse_nlp.features.templates import Templates
+from dparse_nlp.features.batching import folds_of
+from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
 from dparse_nlp.model import RAW, Model, Options
-from dparse_nlp.parser.parser import Parser
+from dparse_nlp.parser.parser import BeamTask, Parser
 from dparse_nlp.scoring import score
-from dparse_nlp.srl.labeler import Labeler, templates_of
-from dparse_nlp.srl.templates import PAIR_VOCABULARY, WORD_VOCABULARY
+from dparse_nlp.srl.labeler import Labeler
 from dparse_nlp.tagger import Tagger
-from dparse_nlp.training import teaching
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.stages import Stages, fingerprint
+from dparse_nlp.training.streams import BothDomains, SampleStream
 from dparse_nlp.training.trainer import Classifiers, Trainer
 
-_STREAM_WORDS = 4000
 # A fold's model only has to make lifelike mistakes, which a few epochs do.
 _FOLD_EPOCHS = 3
-
-
-class Trained(NamedTuple):
-    model: Model
-    # The raw model, from the treebank alone. None if `model` is that.
-    baseline: Model | None
-
-
-def train(
-    config: Config,
-    data: Data,
-    run: Run,
-    stages: Stages = Stages(),  # noqa: B008
-    *,
-    teacher: Model | None = None,
-    device: str = "auto",
-) -> Trained:
-    core = config.core
-    _check(config, data, teacher)
-    run, device = replace(run, seed=core.seed), "cpu" if core.adapter == "raw" else _choose_device(device)
-
-    def pipeline(labelled: Sequence[Sentence]) -> Pipeline:
-        if labelled:
-            run.log(f"adding {len(labelled):,} model-labelled sentences to the treebank")
-        return Pipeline(config, data, teaching.in_layers_of(data.train, labelled), run, stages, device)
-
-    first = pipeline([])
-    baseline = model = first.train_raw()
-    lessons = teaching.label(teacher, data.unlabeled, core.teaching.teacher_share, run) if teacher else []
-    # NumPy's BLAS threads would spin while PyTorch's work, and the other way round.
-    with threadpool_limits(1, "blas"):
-        if lessons:
-            first = pipeline(lessons)
-            model = first.train_raw()
-        model = first.adapt(model)
-        if core.teaching.self_train:
-            second = pipeline(teaching.label(model, data.unlabeled, core.teaching.self_share, run))
-            model = second.adapt(second.train_raw())
-    provenance = {"data": data.files} | ({"teacher": teacher.provenance} if teacher else {})
-    return Trained(
-        replace(model, config=config, provenance=provenance), None if model is baseline else baseline
-    )
-
-
-def _check(config: Config, data: Data, teacher: Model | None) -> None:
-    """Find now the mistakes that would otherwise show only in a late stage."""
-    core = config.core
-    needs = {
-        f"--adapter {core.adapter}": adapter_class(core.adapter).needs_unlabeled,
-        "--self-train": core.teaching.self_train,
-        "--teacher": teacher is not None,
-    }
-    for flag, needed in needs.items():
-        if needed and not data.unlabeled:
-            raise DparseError(f"{flag} learns from text of the target domain; name it with --unlabeled FILE")
-    if teacher and core.teaching.self_train:
-        raise DparseError("--self-train and --teacher both label the same text; choose one")
-    if teacher:
-        teaching.require_same_scheme(teacher, data.train)
-    Parser.for_treebank(data.train, core.parser)
-    for name, texts in templates_of(core.srl).items():
-        Templates(texts, PAIR_VOCABULARY if name == "roles" else WORD_VOCABULARY)
-    adapter_class(core.adapter)(config.adapter).check()
-
-
-def _choose_device(wanted: str) -> str:
-    import torch
-
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise DparseError(
-            "--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu"
-        )
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+_SYNTAX = {"tagger", "parser", "beam"}
 
 
 class Pipeline:
@@ -133,6 +55,12 @@ class Pipeline:
         model = self._stage("tagger", core.tagger, partial(self._train_tagger, config))
         model = self._stage("parser", core.parser, partial(self._train_parser, replace(model, config=config)))
         return self._stage("srl", core.srl, partial(self._train_labeler, replace(model, config=config)))
+
+    def train_beam(self, model: Model) -> Model:
+        settings = self.config.core.beam
+        if settings.width == 1 or model.parser is None:
+            return model
+        return self._stage("beam", settings, partial(self._fit, model, [BeamTask(model.parser, settings)]))
 
     def _train_tagger(self, config: Config) -> Model:
         tagger = Tagger.for_corpus(self.corpus, config.core.tagger)
@@ -208,11 +136,11 @@ class Pipeline:
     def _adapt_tasks(self, model: Model, names: list[str]) -> Model:
         self._seed_torch()
         tasks = [task for task in model.tasks if task.name in names]
-        both = _BothDomains(
+        both = BothDomains(
             self.corpus.select(np.arange(len(self.data.train))), self.data.unlabeled, model, self.run
         )
         for task in tasks:
-            model.adapter.fit(task.name, _SampleStream(both, task, self.run.seed), self.run)
+            model.adapter.fit(task.name, SampleStream(both, task, self.run.seed), self.run)
         del both
         return self._fit(replace(model, adapted=model.adapted | set(names)), tasks)
 
@@ -225,7 +153,7 @@ class Pipeline:
             return replace(model, classifiers=model.classifiers | classifiers)
 
         semantic = model.labeler is not None and any(sentence.frames for sentence in self.data.dev)
-        scorable = self.data.dev and (semantic or {"tagger", "parser"} & set(names))
+        scorable = self.data.dev and (semantic or _SYNTAX & set(names))
         classifiers = Trainer(tasks, self.corpus, adapter, self.run).train(
             f"{model.config.core.adapter} {title}",
             adapter.settings.epochs or max(task.settings.epochs for task in tasks),
@@ -243,34 +171,9 @@ class Pipeline:
         if names == ["predicates"]:
             f1 = score(dev, model.pipe(dev, self.options._replace(predicates="predict"))).predicate.f1
             return f1, f"predicate F1 {f1:.2f}"
-        srl = model.labeler is not None and not set(names) <= {"tagger", "parser"}
-        scores = score(dev, model.pipe(dev, self.options._replace(srl=srl, predicates="given")))
+        srl = model.labeler is not None and not set(names) <= _SYNTAX
+        beam = self.config.core.beam.width if names == ["beam"] else 1
+        scores = score(dev, model.pipe(dev, self.options._replace(srl=srl, predicates="given", beam=beam)))
         if not (srl and scores.has_semantics):
             return scores.las, f"LAS {scores.las:.2f}"
         return scores.macro_f1, f"LAS {scores.las:.2f}, Sem F1 {scores.sem_f1:.2f}"
-
-
-class _BothDomains:
-    """The treebank and the model's analysis of the unlabeled text, made only if an adapter reads it."""
-
-    def __init__(self, source: Batch, text: Sequence[Sentence], model: Model, run: Run) -> None:
-        self.source, self.text, self.model, self.run = source, text, model, run
-
-    @cached_property
-    def batch(self) -> Batch:
-        parts = [self.source]
-        for sentences in self.run.track(list(self.model.batches(self.text)), "parsing the unlabeled text"):
-            analysed, batch, _ = self.model.analyse(sentences, Options())
-            parts.append(replace(batch, sentences=analysed, domains=np.ones_like(batch.domains)))
-        return Batch.join(parts)
-
-
-class _SampleStream:
-    def __init__(self, both: _BothDomains, task: Task, seed: int) -> None:
-        self.both, self.task, self.rng = both, task, np.random.default_rng(seed)
-
-    def __iter__(self) -> Iterator[Samples]:
-        corpus = self.both.batch
-        for chosen in shuffled_batches(corpus.lengths, _STREAM_WORDS, self.rng, by_length=False):
-            if len(samples := self.task.decisions(corpus.select(chosen), None, self.rng).samples):
-                yield samples

@@ -5,14 +5,12 @@ import math
 import numpy as np
 
 from dparse_nlp.classifier import Classifier, aligned_rows, fetch_rows, sum_rows
-from dparse_nlp.features.choice import NEGLIGIBLE
+from dparse_nlp.features.choice import NEGLIGIBLE, SMALLEST_GRADIENT
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array, kernel, prefetch
 from dparse_nlp.features.samples import Decisions
 from dparse_nlp.features.settings import Learning
 
-# Skipping smaller gradients leaves a few classes to update for each decision, and most weights zero.
-_SMALLEST_GRADIENT = 0.02
 _INT8_MAX = 127
 
 
@@ -50,14 +48,14 @@ def _learn(
     parameters: tuple[Array, Array, Array],
     numbers: Array,
     order: Array,
-    answers: tuple[Array, Array, Array],
+    answers: tuple[Array, Array, Array, bool],
     rates: tuple[float, float, float, float, float],
     scratch: tuple[Array, Array],
     dense_scores: Array,
     out: Array,
 ) -> None:
     weights, flat, history = parameters
-    legal, correct, importance = answers
+    legal, correct, importance, given = answers
     learning_rate, damping, margin, scale, elapsed = rates
     offsets, scores = scratch
     width = legal.shape[1]
@@ -65,12 +63,13 @@ def _learn(
     for step in range(len(order)):
         row, active = order[step], offsets[step & 1]
         coming = fetch_rows(weights, numbers[order[min(step + 1, len(order) - 1)]], offsets[~step & 1])
-        sum_rows(weights, active, count, scale, scores)
+        if not given:
+            sum_rows(weights, active, count, scale, scores)
+            for c in range(width):
+                scores[c] += dense_scores[row, c]
+            _gradient(scores, legal[row], correct[row], margin, out[row])
         for c in range(width):
-            scores[c] += dense_scores[row, c]
-        _gradient(scores, legal[row], correct[row], margin, out[row])
-        for c in range(width):
-            if abs(out[row, c]) > _SMALLEST_GRADIENT:
+            if abs(out[row, c]) > SMALLEST_GRADIENT:
                 gradient = np.float32(out[row, c] * importance[row])
                 for i in range(count):
                     prefetch(history, 2 * (active[i] + c))
@@ -109,11 +108,11 @@ class SparseLearner:
         self, features: Array | None, decisions: Decisions, dense_scores: Array, rng: np.random.Generator
     ) -> Array:
         """Update on each decision in turn. Returns the gradient of each one's loss by its scores."""
-        settings, (samples, legal, correct) = self.settings, decisions
+        settings, (samples, legal, correct, given) = self.settings, decisions
         numbers = self.current.index.lookup(samples.features[:, :0] if features is None else features)
         if not len(numbers):
             return np.zeros(legal.shape, np.float32)
-        dropped = round(256 * settings.feature_dropout)
+        dropped = round(256 * settings.feature_dropout) if given is None else 0
         numbers |= -(rng.integers(256, size=numbers.shape, dtype=np.uint8) < dropped).view(np.int8)
         # Squaring the clock weights the average towards the end of training.
         rates = settings.learning_rate, settings.damping, settings.margin, 256 / max(256 - dropped, 1)
@@ -121,12 +120,12 @@ class SparseLearner:
             np.empty((2, numbers.shape[1] + 1), np.int64),
             np.empty(self.current.weights.shape[1], np.float32),
         )
-        out = np.empty(legal.shape, np.float32)
+        out = np.empty(legal.shape, np.float32) if given is None else given
         _learn(
             (self.current.weights, self.current.weights.reshape(-1), self._history),
             numbers,
             rng.permutation(len(numbers)),
-            (legal, correct, samples.weight),
+            (legal, correct, samples.weight, given is not None),
             (*rates, float(self._batches**2)),
             scratch,
             dense_scores,

@@ -8,7 +8,7 @@ import numpy as np
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.errors import DparseError
-from dparse_nlp.model import Model, Options
+from dparse_nlp.model import Model
 from dparse_nlp.parser.projectivity import plain
 from dparse_nlp.srl.examples import is_annotated
 
@@ -37,15 +37,9 @@ def require_same_scheme(teacher: Model, treebank: Sequence[Sentence]) -> None:
 
 def label(model: Model, text: Sequence[Sentence], share: float, run: Run) -> list[Sentence]:
     """The model's analyses of the `share` of the text that it is surest of."""
-    labelled: list[Sentence] = []
-    confidence: list[float] = []
-    for sentences in run.track(list(model.batches(text)), "labeling the text"):
-        analysis = model.analyse(sentences, Options())
-        assert analysis.confidence is not None
-        labelled += analysis.sentences
-        confidence += list(
-            np.add.reduceat(analysis.confidence, analysis.batch.starts[:-1]) / analysis.batch.lengths
-        )
+    batches = run.track(list(model.batches(text)), "labeling the text")
+    labelled = [sentence for batch in batches for sentence in model.pipe(batch)]
+    confidence = [np.mean(sentence.confidence or 0) for sentence in labelled]
     # Sentences compete with others of their length, or only the short ones would be chosen.
     bands, sureness = np.array([len(sentence) // _LENGTH_BAND for sentence in labelled]), np.array(confidence)
     kept = np.zeros(len(labelled), bool)

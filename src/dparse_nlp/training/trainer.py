@@ -77,7 +77,7 @@ class Trainer:
                 learner.current.dense = head.view()
                 plain_states = None if states is None else as_array(states)
             scorer = learner.current.scorer(task.name, self.adapter, plain_states) if task.explores else None
-            decisions = samples, legal, correct = task.decisions(batch, scorer, self.rng)
+            decisions = samples, legal, correct, _ = task.decisions(batch, scorer, self.rng)
             if not len(samples):
                 continue
             sparse, dense = self.adapter.transform(task.name, samples, training=True)

@@ -1,0 +1,44 @@
+"""Both domains' decisions, as an adapter is fitted on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.features.batching import shuffled_batches
+from dparse_nlp.features.samples import Samples, Task
+from dparse_nlp.features.words import Batch
+from dparse_nlp.model import Model, Options
+
+_STREAM_WORDS = 4000
+
+
+class BothDomains:
+    """The treebank and the model's analysis of the unlabeled text, made only if an adapter reads it."""
+
+    def __init__(self, source: Batch, text: Sequence[Sentence], model: Model, run: Run) -> None:
+        self.source, self.text, self.model, self.run = source, text, model, run
+
+    @cached_property
+    def batch(self) -> Batch:
+        parts = [self.source]
+        for sentences in self.run.track(list(self.model.batches(self.text)), "parsing the unlabeled text"):
+            analysed, batch = self.model.analyse(sentences, Options())
+            parts.append(replace(batch, sentences=analysed, domains=np.ones_like(batch.domains)))
+        return Batch.join(parts)
+
+
+class SampleStream:
+    def __init__(self, both: BothDomains, task: Task, seed: int) -> None:
+        self.both, self.task, self.rng = both, task, np.random.default_rng(seed)
+
+    def __iter__(self) -> Iterator[Samples]:
+        corpus = self.both.batch
+        for chosen in shuffled_batches(corpus.lengths, _STREAM_WORDS, self.rng, by_length=False):
+            if len(samples := self.task.decisions(corpus.select(chosen), None, self.rng).samples):
+                yield samples
