@@ -1,0 +1,52 @@
+import hashlib
+import socket
+
+import pytest
+from click.testing import CliRunner
+
+from dparse_nlp.cli import main
+from dparse_nlp.corpora import downloads
+from dparse_nlp.corpora.downloads import Dataset, Download
+
+
+@pytest.fixture(autouse=True)
+def no_server(monkeypatch, tmp_path):
+    """Every address leads to a port of ours on which nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        monkeypatch.setattr(downloads, "ORIGIN", address)
+        monkeypatch.setenv("DPARSE_MIRROR", address)
+        monkeypatch.setenv("DPARSE_CACHE", str(tmp_path))
+        monkeypatch.setenv("no_proxy", "*")
+        yield address
+
+
+def fetch(name):
+    return CliRunner().invoke(main, ["data", "fetch", name], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(("name", "licence"), [("ewt", "CC BY-SA 4.0"), ("brown", "non-commercial")])
+def test_offline_it_says_what_to_put_where(no_server, tmp_path, name, licence):
+    result = fetch(name)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert licence in result.stderr
+    assert f"put them in {tmp_path}:" in result.stderr
+    for file in downloads.DATASETS[name].files:
+        assert f"  {no_server}/{file.folder}/{file.name}\n" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_put_there_by_hand_needs_no_server(monkeypatch, tmp_path):
+    file = Download("a", "train.conllu", "sha256:" + hashlib.sha256(b"trees").hexdigest())
+    monkeypatch.setitem(downloads.DATASETS, "ewt", Dataset("Share alike.", (file,)))
+    (tmp_path / "train.conllu").write_bytes(b"trees")
+    result = fetch("ewt")
+    assert (result.exit_code, result.stdout) == (0, f"{tmp_path / 'train.conllu'}\n")
+    assert result.stderr == "licence of ewt: Share alike.\n"
+
+
+def test_an_unknown_name_gets_the_choices():
+    result = fetch("ptb")
+    assert result.exit_code == 2
+    assert "'ewt', 'brown'" in result.stderr
