@@ -1,0 +1,64 @@
+"""`dparse show`."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from dparse_nlp.cli._options import reader_options
+from dparse_nlp.corpora.files import input_name, is_standard_stream, write_text
+from dparse_nlp.corpora.layouts import TEXT
+from dparse_nlp.corpora.reader import read
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.corpora.validation import read_gold
+from dparse_nlp.display.page import page_html
+from dparse_nlp.display.terminal import sentence_text
+from dparse_nlp.errors import DparseError
+from dparse_nlp.scoring import aligned
+
+
+@click.command("show")
+@click.argument("path", metavar="[INPUT|-]", default="-")
+@click.option("-o", "--output", metavar="PAGE.html", help="Write one self-contained web page instead.")
+@click.option("--gold", metavar="FILE", help="Mark the differences from this file's annotation.")
+@reader_options
+def command(path: str, output: str | None, gold: str | None, encoding: str, format: str | None) -> None:
+    """Draw the trees and roles of an annotated file.
+
+    \b
+    Examples:
+      dparse parse story.txt | dparse show
+      dparse show parsed.conllu --gold test.conllu -o errors.html
+    """
+    inputs = {Path(name).resolve() for name in (path, gold) if name}
+    if output and not is_standard_stream(output) and Path(output).resolve() in inputs:
+        raise DparseError(f"{output}: the page would replace its own input; choose another -o")
+    sentences = _annotated(path, format, encoding)
+    pairs: Iterable[tuple[Sentence, Sentence | None]]
+    if gold:
+        references = read_gold(gold, format=format, encoding=encoding)
+        pairs = ((found, expected) for expected, found in aligned(references, sentences))
+    else:
+        pairs = ((sentence, None) for sentence in sentences)
+    if output:
+        write_text(page_html(pairs, input_name(path)), output)
+    else:
+        coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        texts = (sentence_text(*pair) for pair in pairs)
+        write_text(texts if coloured else map(click.unstyle, texts), "-")
+
+
+def _annotated(path: str, format: str | None, encoding: str) -> Iterator[Sentence]:
+    sentences = read(path, format=format, encoding=encoding)
+    first = next(sentences, None)
+    if first is None:
+        raise DparseError(f"{input_name(path)}: there are no sentences in it; give a parsed file")
+    if first.source and first.source.layout == TEXT:
+        raise DparseError(
+            f"{input_name(path)}: this is raw text, with nothing to draw; "
+            "pipe it from the parser: dparse parse FILE | dparse show"
+        )
+    return chain([first], sentences)

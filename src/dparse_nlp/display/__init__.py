@@ -1,0 +1,1 @@
+"""Drawings of annotated sentences, for terminals, web pages and notebooks."""

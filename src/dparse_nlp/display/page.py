@@ -1,0 +1,139 @@
+"""Sentences as HTML, with the arcs above the words and the roles below.
+
+The drawing is a CSS grid, so the browser measures the text and any script or font fits. A word has two
+columns of equal width, with its arcs on the line between them, and a third that grows to fit their labels.
+"""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.display.diagram import Arc, Diagram, Label, Span, verdict, visible
+
+# Colours are mixed with the text's own, which suits them to whatever theme a notebook has.
+STYLE = """
+.dparse{overflow-x:auto;padding:8px 2px;font:15px/1.3 system-ui,sans-serif;
+ --arc:color-mix(in srgb,#888 80%,currentColor);
+ --role:color-mix(in srgb,#2f81f7 75%,currentColor);--sense:color-mix(in srgb,#a55eea 75%,currentColor);
+ --wrong:color-mix(in srgb,#f0342e 80%,currentColor);--gold:color-mix(in srgb,#1a9e4b 80%,currentColor)}
+.dparse>div{display:grid;width:max-content;white-space:pre;text-align:center}
+.dparse .dp-word{padding:5px 6px 1px;font-size:17px}
+.dparse .dp-tag{padding:0 4px 4px;font-size:11px;opacity:.8}
+.dparse .dp-label{padding:5px 12px 0;font-size:12px;line-height:16px}
+.dparse .dp-arc{position:relative;min-height:14px;border:1px solid var(--arc);border-bottom:0;
+ border-radius:9px 9px 0 0}
+.dparse .dp-arc::after{content:"";position:absolute;bottom:-2px;inset-inline-start:-4.5px;
+ border:4px solid transparent;border-top:7px solid var(--arc);border-bottom:0}
+.dparse .dp-backward{margin-inline-end:6px}
+.dparse .dp-forward{margin-inline:6px -1px}
+.dparse .dp-forward::after{inset-inline:auto -4.5px}
+.dparse .dp-stem{justify-self:center;width:0;border-block-start:0;border-inline-end:0;border-radius:0}
+.dparse .dp-arc.dp-wrong{--arc:var(--wrong)}
+.dparse .dp-arc.dp-gold{--arc:var(--gold);border-style:dashed;margin-inline:9px}
+.dparse .dp-stem.dp-gold{margin-inline:0 18px}
+.dparse .dp-span{margin:5px 2px 0;padding:2px 6px;border:1px solid transparent;border-radius:5px;
+ font-size:12px;color:var(--role);background:color-mix(in srgb,currentColor 13%,transparent)}
+.dparse .dp-predicate{color:var(--sense);font-weight:600}
+.dparse .dp-span.dp-wrong,.dparse del{color:var(--wrong)}
+.dparse .dp-span.dp-gold,.dparse ins{color:var(--gold)}
+.dparse .dp-span.dp-gold{border:1px dashed;background:none}
+.dparse .dp-head{align-self:end;height:2px;margin:0 8px;background:var(--role)}
+.dparse .dp-head.dp-wrong{background:var(--wrong)}
+.dparse .dp-head.dp-gold{background:var(--gold)}
+"""
+PAGE_STYLE = """
+:root{color-scheme:light dark}
+body{margin:16px 24px;font:15px/1.4 system-ui,sans-serif}
+h1{font-size:18px}
+h2{margin:0;font-size:12px;font-weight:400;opacity:.7}
+section{padding:10px 0;border-top:1px solid #8884;content-visibility:auto;contain-intrinsic-size:auto 320px}
+section>p{margin:2px 0}
+"""
+LEGEND = (
+    '<p class="dparse"><del>Red and struck out</del> is not in the gold file. '
+    "<ins>Green, and underlined or dashed</ins>, is only in the gold file.</p>\n"
+)
+_MARKUP = {"plain": "{}", "wrong": "<del>{}</del>", "gold": "<ins>{}</ins>"}
+
+
+def sentence_html(sentence: Sentence) -> str:
+    """A fragment that needs nothing from the page around it."""
+    return f"<style>{STYLE}</style>{_drawing(Diagram.of(sentence))}"
+
+
+def page_html(pairs: Iterable[tuple[Sentence, Sentence | None]], title: str) -> Iterator[str]:
+    """A whole page, in pieces. Each sentence comes with its gold one, or with None."""
+    title = escape(visible(title))
+    yield (
+        '<!doctype html>\n<meta charset="utf-8">\n<meta name="viewport" content="width=device-width">\n'
+        f"<title>{title}</title>\n<style>{PAGE_STYLE}{STYLE}</style>\n<h1>{title}</h1>\n"
+    )
+    for number, (sentence, gold) in enumerate(pairs, 1):
+        if gold and number == 1:
+            yield LEGEND
+        diagram = Diagram.of(sentence, gold)
+        heading = f"<h2>{number} · {escape(visible(sentence.place))}</h2>"
+        text = f'<p dir="{_direction(diagram)}">{escape(" ".join(diagram.forms))}</p>'
+        yield f'<section id="{number}">{heading}{text}{_drawing(diagram)}</section>\n'
+
+
+def _drawing(diagram: Diagram) -> str:
+    words_row = 2 * diagram.levels + 1
+    boxes = []
+    for word, (form, tags) in enumerate(zip(diagram.forms, diagram.tags, strict=True), 1):
+        boxes.append(_box("word", words_row, word, word, f"<bdi>{escape(form)}</bdi>"))
+        boxes.append(_box("tag", words_row + 1, word, word, _labels(tags)))
+    boxes += (_arc(arc, words_row) for arc in diagram.arcs)
+    for row, spans in enumerate(diagram.frames, words_row + 2):
+        boxes += (_span(span, row) for span in spans)
+    columns = f"repeat({len(diagram.forms)},max-content max-content minmax(min-content,0fr))"
+    # The last two classes stop a notebook from reading the words between two dollar signs as TeX.
+    return (
+        f'<div dir="{_direction(diagram)}" class="dparse tex2jax_ignore mathjax_ignore">'
+        f'<div style="grid-template-columns:{columns}">{"".join(boxes)}</div></div>'
+    )
+
+
+def _arc(arc: Arc, words_row: int) -> str:
+    """Each level has a row for labels, and under it one in which its arcs begin."""
+    row, word, head = words_row - 2 * arc.level, _middle(arc.word), _middle(arc.head)
+    # The label takes the gap next to its word, where no arc can cross it and a long arc cannot hide it.
+    if arc.head in (0, arc.word):
+        shape, ends, label_ends = "stem", (word - 1, word + 1), (word - 1, word + 1)
+    elif head < word:
+        shape, ends, label_ends = "forward", (head, word), (word - 3, word)
+    else:
+        shape, ends, label_ends = "backward", (word, head), (word, word + 3)
+    label = _cell("label", (row, row + 1), label_ends, _labels(arc.labels))
+    return label + _cell(f"arc dp-{shape} dp-{verdict(arc.labels)}", (row + 1, words_row), ends)
+
+
+def _span(span: Span, row: int) -> str:
+    side = verdict(span.labels)
+    kind = f"span dp-{side}" + " dp-predicate" * span.is_predicate
+    box = _box(kind, row, span.first, span.last, _labels(span.labels))
+    return box + _box(f"head dp-{side}", row, span.head, span.head) * (span.first < span.last)
+
+
+def _middle(word: int) -> int:
+    return 3 * word - 1
+
+
+def _box(kind: str, row: int, first: int, last: int, content: str = "") -> str:
+    return _cell(kind, (row, row + 1), (_middle(first) - 1, _middle(last) + 1), content)
+
+
+def _cell(kind: str, rows: tuple[int, int], columns: tuple[int, int], content: str = "") -> str:
+    area = f"{rows[0]}/{columns[0]}/{rows[1]}/{columns[1]}"
+    return f'<div class="dp-{kind}" style="grid-area:{area}">{content}</div>'
+
+
+def _labels(labels: list[Label]) -> str:
+    return " ".join(_MARKUP[side].format(escape(text)) for text, side in labels)
+
+
+def _direction(diagram: Diagram) -> str:
+    letters = Counter(map(unicodedata.bidirectional, "".join(diagram.forms)))
+    return "rtl" if letters["R"] + letters["AL"] > letters["L"] else "ltr"
