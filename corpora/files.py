@@ -4,7 +4,8 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Generator, Iterable, Iterator
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,8 @@ from dparse_nlp.errors import DparseError
 
 StrPath = str | os.PathLike[str]
 
+_LINES_PER_REPORT = 256
+
 
 def is_standard_stream(path: StrPath) -> bool:
     return os.fspath(path) == "-"
@@ -25,9 +28,14 @@ def input_name(path: StrPath) -> str:
     return "<stdin>" if is_standard_stream(path) else os.fspath(path)
 
 
-def read_lines(path: StrPath, encoding: str = "utf-8") -> Generator[str, None, None]:
-    """Lines with their ends. One longer than MAX_LINE_CHARACTERS comes in pieces of one character more."""
-    name = input_name(path)
+def read_lines(
+    path: StrPath, encoding: str = "utf-8", on_bytes: Callable[[int], None] | None = None
+) -> Generator[str, None, None]:
+    """Lines with their ends. One longer than MAX_LINE_CHARACTERS comes in pieces of one character more.
+
+    Now and then `on_bytes` hears how much more of a regular file has been read.
+    """
+    name, number, reported = input_name(path), 1, 0
     try:
         with ExitStack() as stack:
             if is_standard_stream(path):
@@ -36,12 +44,22 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Generator[str, None, N
                 # Through a descriptor xopen sees no name, and so goes by the content alone.
                 descriptor = stack.enter_context(open(path, "rb", buffering=0)).fileno()
                 file = stack.enter_context(open(descriptor, "rb", closefd=False))
-            text = io.TextIOWrapper(xopen(file, "rb", threads=0), encoding, newline="")
+            # Strict decoding would fail a whole buffer, and with it the good lines above a bad byte.
+            text = io.TextIOWrapper(xopen(file, "rb", threads=0), encoding, "surrogateescape", newline="")
             stack.callback(text.detach)  # Or the wrapper would close stdin.
-            yield from iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), "")
+            for line in iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""):
+                if not line.isascii():
+                    line.encode()
+                yield line
+                number += line[-1] in "\r\n"
+                if on_bytes and number % _LINES_PER_REPORT == 0 and file.seekable():
+                    on_bytes(file.tell() - reported)
+                    reported = file.tell()
+            if on_bytes and file.seekable():
+                on_bytes(file.tell() - reported)
     except UnicodeError:
         raise DparseError(
-            f"{name}: this is not {encoding} text; name its encoding with --encoding, "
+            f"{name}: line {number} is not {encoding} text; name its encoding with --encoding, "
             "such as cp1252 or utf-16"
         ) from None
     except LookupError:
@@ -96,6 +114,18 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def remove_leftovers(folder: Path, paths: Iterable[Path]) -> None:
+    """Delete the temporary files that killed writers of these paths left in the folder."""
+    prefixes = set(map(_temporary_prefix, paths))
+    for temporary in folder.glob(".dparse-*"):
+        if "-".join(temporary.name.split("-")[:2]) in prefixes:
+            temporary.unlink(missing_ok=True)
+
+
+def _temporary_prefix(target: Path) -> str:
+    return f".dparse-{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
 def _is_device(path: StrPath) -> bool:
     """A pipe or the like of /dev/null, which must be written to and never replaced."""
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
@@ -105,7 +135,7 @@ def _create_beside(path: StrPath) -> Path:
     target = Path(os.path.realpath(path))
     if target.exists():
         target.open("rb+").close()  # Renaming alone would replace a read-only file.
-    temporary = target.with_name(f".dparse-{os.urandom(6).hex()}{Path(path).suffix}")
+    temporary = target.with_name(f"{_temporary_prefix(target)}-{os.urandom(6).hex()}{Path(path).suffix}")
     temporary.touch(exist_ok=False)
     return temporary
 

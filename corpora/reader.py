@@ -1,15 +1,16 @@
 """The one way in: any file that dparse reads becomes a stream of sentences."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from dparse_nlp.corpora.detection import refuse_rows, sniff
+from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import StrPath, input_name, is_standard_stream, read_lines
 from dparse_nlp.corpora.layouts import INPUT_FORMATS
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.corpora.tables import read_table
-from dparse_nlp.corpora.text import read_text
+from dparse_nlp.corpora.tables import draft_table
+from dparse_nlp.corpora.text import draft_text
 from dparse_nlp.errors import DparseError
 
 
@@ -26,23 +27,36 @@ def read(
     In raw text a blank line always ends a sentence. With `paragraph_per_line` so does any line end, and
     with `line_per_sentence` nothing else does. Trees are read as they are: `read_gold` checks them.
     """
+    for draft in read_drafts(path, format, encoding, line_per_sentence, paragraph_per_line):
+        yield draft.finish()
+
+
+def read_drafts(
+    path: StrPath,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    line_per_sentence: bool = False,
+    paragraph_per_line: bool = False,
+    on_bytes: Callable[[int], None] | None = None,
+) -> Iterator[Draft]:
     name = input_name(path)
     if format not in (None, *INPUT_FORMATS):
         raise DparseError(f"{name}: unknown format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
     # A pipe's next line may depend on our answer to this one, so only files are read ahead.
     can_wait = not is_standard_stream(path) and os.path.isfile(path)
-    with closing(read_lines(path, encoding)) as unread:
+    with closing(read_lines(path, encoding, on_bytes)) as unread:
         kind, lines = (format, unread) if format else sniff(unread, name, can_wait=can_wait)
         if kind == "text":
-            yield from read_text(
-                lines if format else refuse_rows(lines, name),
-                name,
-                line_per_sentence=line_per_sentence,
-                paragraph_per_line=paragraph_per_line,
-            )
+            prose = lines if format else refuse_rows(lines, name)
+            yield from draft_text(prose, name, line_per_sentence, paragraph_per_line)
         elif kind == "jsonl":
             from dparse_nlp.corpora.jsonl import read_jsonl  # Only this format pays for importing msgspec.
 
-            yield from read_jsonl(lines, name)
+            yield from map(Draft.of, read_jsonl(lines, name))
         else:
-            yield from read_table(lines, name, format, can_wait=can_wait)
+            yield from draft_table(lines, name, format, can_wait=can_wait)
+
+
+def is_raw_text(path: StrPath, format: str | None, encoding: str) -> bool:
+    with closing(read_lines(path, encoding)) as lines:
+        return (format or sniff(lines, input_name(path), can_wait=True)[0]) == "text"

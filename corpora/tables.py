@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat, zip_longest
+from typing import NamedTuple
 
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora.detection import BOM, MAX_TITLE_LINES, ROW_ID, declared_layout, detect_layout
+from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.frames import NOT_ANNOTATED, decode_frames
 from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
 from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_WORDS, NUMERALS
@@ -28,7 +30,6 @@ class Block:
     name: str
     numbers: Sequence[int]
     other_lines: list[tuple[int, str]]
-    declared: Layout | None
     # The cells are in `columns` if the rows are regular, and otherwise in `rows`.
     columns: list[tuple[str, ...]]
     rows: list[list[str]]
@@ -41,26 +42,47 @@ class Block:
         return f"{self.name}:{self.numbers[word]}"
 
 
-def read_table(lines: Iterable[str], name: str, format: str | None, *, can_wait: bool) -> Iterator[Sentence]:
+class Uncut(NamedTuple):
+    """A sentence's lines from its first row on, and what stood above them."""
+
+    name: str
+    start: int
+    text: str
+    comments: list[tuple[int, str]]
+    declared: Layout | None
+
+    @property
+    def width(self) -> int:
+        if self.text.startswith("1\t"):
+            return self.text.partition("\n")[0].count("\t") + 1
+        return self.cut().width
+
+    def cut(self) -> Block:
+        name, start, run = self.name, self.start, self.text.split("\n")
+        if not self.declared and (columns := _cut_quickly(run)):
+            return Block(name, range(start, start + len(run)), self.comments, columns, [])
+        rows, numbers, others = _cut_carefully(run, start, name, self.declared)
+        return Block(name, numbers, self.comments + others, [], rows)
+
+
+def draft_table(lines: Iterable[str], name: str, format: str | None, *, can_wait: bool) -> Iterator[Draft]:
     lookahead = LOOKAHEAD if can_wait else 0
-    return _settle_frames(_sentences(_blocks(lines, name), format, lookahead), lookahead)
+    return _settle_frames(_with_layouts(_uncut(lines, name), format, lookahead), lookahead)
 
 
-def _settle_frames(sentences: Iterator[Sentence], lookahead: int) -> Iterator[Sentence]:
+def _settle_frames(sentences: Iterator[tuple[Uncut, Layout]], lookahead: int) -> Iterator[Draft]:
     """Once a file has a frame in MISC, its sentences without one count as having no predicates."""
-    head: list[Sentence] = []
+    head = []
     in_misc = False
-    for sentence in sentences:
-        head.append(sentence)
+    for uncut, layout in sentences:
+        head.append((uncut, layout))
+        sentence = _sentence(uncut, layout)
         if sentence.frames is not None or len(head) > lookahead:
             in_misc = _has_frames_in_misc(sentence)
             break
-    for sentence in chain(head, sentences):
-        in_misc = in_misc or _has_frames_in_misc(sentence)
-        source = sentence.source
-        if in_misc and sentence.frames is None and source and (0, NOT_ANNOTATED) not in source.other_lines:
-            sentence.frames = []
-        yield sentence
+    for uncut, layout in chain(head, sentences):
+        in_misc = in_misc or ("Frame=" in uncut.text and _has_frames_in_misc(_sentence(uncut, layout)))
+        yield Draft(range(uncut.text.count("\n") + 1), _sentence, (uncut, layout, in_misc))
 
 
 def _has_frames_in_misc(sentence: Sentence) -> bool:
@@ -68,39 +90,42 @@ def _has_frames_in_misc(sentence: Sentence) -> bool:
     return bool(sentence.frames and source and not source.frame_columns and "UP:PRED" not in source.columns)
 
 
-def _sentences(blocks: Iterable[Block], format: str | None, lookahead: int) -> Iterator[Sentence]:
+def _with_layouts(
+    sentences: Iterable[Uncut], format: str | None, lookahead: int
+) -> Iterator[tuple[Uncut, Layout]]:
     layout: Layout | None = None
-    waiting: list[Block] = []
-    for block in blocks:
-        layout = _layout(block, layout, format)
-        waiting.append(block)
+    waiting: list[Uncut] = []
+    for uncut in sentences:
+        layout = _layout(uncut, layout, format)
+        waiting.append(uncut)
         if layout or len(waiting) > lookahead:
             layout = layout or _default_layout(format)
             for ready in waiting:
-                yield _sentence(ready, layout)
+                yield ready, layout
             waiting.clear()
     for ready in waiting:
-        yield _sentence(ready, _default_layout(format))
+        yield ready, _default_layout(format)
 
 
 def _default_layout(format: str | None) -> Layout:
     return layouts.UP_OTHER if format == "up" else layouts.CONLLU
 
 
-def _layout(block: Block, so_far: Layout | None, format: str | None) -> Layout | None:
-    if block.declared:
-        return block.declared
+def _layout(uncut: Uncut, so_far: Layout | None, format: str | None) -> Layout | None:
+    if uncut.declared:
+        return uncut.declared
     if format == "conllup":
         raise DparseError(
-            f"{block.name}:1: CoNLL-U Plus starts with '{COLUMNS_COMMENT} = ...'; add that line"
+            f"{uncut.name}:1: CoNLL-U Plus starts with '{COLUMNS_COMMENT} = ...'; add that line"
         )
     if format == "conllx":
-        return layouts.CONLLX_SHORT if block.width == 8 else layouts.CONLLX
+        return layouts.CONLLX_SHORT if uncut.width == 8 else layouts.CONLLX
     if format in ("conllu", "conll09"):
         return layouts.BY_FORMAT[format]
     # Universal Propositions looks like CoNLL-U until its first predicate.
-    if so_far and not (so_far == layouts.CONLLU and block.width > 10):
+    if so_far and not (so_far == layouts.CONLLU and uncut.width > 10):
         return so_far
+    block = uncut.cut()
     found = detect_layout(_typical_columns(block), block.locate(0))
     if found and found.format != "up" and format == "up":
         return layouts.UP_ENGLISH
@@ -142,7 +167,7 @@ def _wrong_width(place: str, found: int, expected: int | str) -> DparseError:
     )
 
 
-def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
+def _uncut(lines: Iterable[str], name: str) -> Iterator[Uncut]:
     declared: Layout | None = None
     comments: list[tuple[int, str]] = []
     titles_left = MAX_TITLE_LINES
@@ -163,12 +188,7 @@ def _blocks(lines: Iterable[str], name: str) -> Iterator[Block]:
         else:
             continue
         titles_left = 0
-        run, start = run[above:], first + above
-        if not declared and (columns := _cut_quickly(run)):
-            yield Block(name, range(start, start + len(run)), comments, None, columns, [])
-        else:
-            rows, numbers, others = _cut_carefully(run, start, name, declared)
-            yield Block(name, numbers, comments + others, declared, [], rows)
+        yield Uncut(name, first + above, "\n".join(run[above:]), comments, declared)
         comments = []
     if 0 < titles_left < MAX_TITLE_LINES:
         raise DparseError(f"{name}: it has no rows of cells; if it is prose, leave out --format")
@@ -288,7 +308,8 @@ def _heads(column: Sequence[str], block: Block) -> list[int]:
     return heads
 
 
-def _sentence(block: Block, layout: Layout) -> Sentence:
+def _sentence(uncut: Uncut, layout: Layout, frames_in_misc: bool = False) -> Sentence:
+    block = uncut.cut()
     cells = _columns(block, layout)
     columns: dict[str, Sequence[str]] = dict(zip(layout.columns, cells, strict=False))
     source = Source(layout, columns, block.other_lines, cells[len(layout.columns) :])
@@ -298,7 +319,7 @@ def _sentence(block: Block, layout: Layout) -> Sentence:
         _heads(columns["PHEAD"], block)
         lemmas = columns["PLEMMA"] if lemmas == blank else lemmas
         xpos = columns["PPOS"] if xpos == blank else xpos
-    return Sentence(
+    sentence = Sentence(
         list(columns["FORM"]),
         list(lemmas),
         list(columns.get("UPOS", blank)),
@@ -309,3 +330,6 @@ def _sentence(block: Block, layout: Layout) -> Sentence:
         place=block.locate(0),
         source=source,
     )
+    if frames_in_misc and sentence.frames is None and (0, NOT_ANNOTATED) not in block.other_lines:
+        sentence.frames = []
+    return sentence

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import groupby
+from typing import NamedTuple
 
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora.files import StrPath, write_text
@@ -26,23 +27,51 @@ WITHOUT_COMMENTS = ("conll09", "conllx")
 Columns = dict[str, Sequence[str]]
 
 
+class Piece(NamedTuple):
+    """A stretch of an output. Any process can render one."""
+
+    text: str
+    words: int
+    layout: Layout
+    # What the layout could not hold, each with the place of the first sentence that had it.
+    lost: dict[str, str]
+
+
 def write(sentences: Iterable[Sentence], path: StrPath, *, format: str | None = None) -> None:
     """Write a whole file, or stream to stdout for "-". Warns of whatever the format cannot hold."""
-    write_text(_pieces(iter(sentences), format), path)
+    write_pieces(_piece_each(sentences, format), path)
 
 
-def _pieces(sentences: Iterator[Sentence], format: str | None) -> Iterator[str]:
-    first = next(sentences, None)
-    if first is None:
-        return
-    layout = output_layout(first, format)
+def _piece_each(sentences: Iterable[Sentence], format: str | None) -> Iterator[Piece]:
+    layout = None
+    for number, sentence in enumerate(sentences, 1):
+        layout = layout or output_layout(sentence, format)
+        yield render_piece([sentence], layout, number)
+
+
+def render_piece(sentences: Sequence[Sentence], layout: Layout, first_number: int) -> Piece:
+    lost: dict[str, str] = {}
+    for sentence in sentences:
+        for what in losses(sentence, layout):
+            lost.setdefault(what, sentence.place or "output")
+    texts = [render(sentence, layout, number) for number, sentence in enumerate(sentences, first_number)]
+    return Piece("".join(texts), sum(map(len, sentences)), layout, lost)
+
+
+def write_pieces(pieces: Iterable[Piece], path: StrPath) -> None:
+    """One write for each piece, and one warning for each kind of loss."""
+    write_text(_warn_of_losses(pieces), path)
+
+
+def _warn_of_losses(pieces: Iterable[Piece]) -> Iterator[str]:
     reported: set[str] = set()
-    for number, sentence in enumerate(chain([first], sentences), 1):
-        if lost := [what for what in losses(sentence, layout) if what not in reported]:
-            reported.update(lost)
-            message = f"{sentence.place or 'output'}: {layout.title} cannot hold {', '.join(lost)}; left out"
+    for piece in pieces:
+        news = [what for what in piece.lost if what not in reported]
+        reported.update(news)
+        for place, lost in groupby(news, piece.lost.get):
+            message = f"{place}: {piece.layout.title} cannot hold {', '.join(lost)}; left out"
             warnings.warn(message, DparseWarning, 2)
-        yield render(sentence, layout, number)
+        yield piece.text
 
 
 def output_layout(first: Sentence, format: str | None = None) -> Layout:
