@@ -88,9 +88,8 @@ def evaluate(data: Path, out: Path, run: str) -> None:
         if scores["sem_f1"] and system in ("raw", "dbn"):
             found = parsed.with_suffix(".predicted")
             dparse("parse", "-m", out / f"{run}.dparse", gold, "-o", found, "--predicates", "predict")
-            print(
-                f"  with predicted predicates: sem_f1 {json.loads(dparse('score', gold, found, '--json'))['sem_f1']:.2f}"
-            )
+            sem_f1 = json.loads(dparse("score", gold, found, "--json"))["sem_f1"]
+            print(f"  with predicted predicates: sem_f1 {sem_f1:.2f}")
 
 
 def main(arguments: list[str]) -> None:

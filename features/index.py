@@ -48,7 +48,7 @@ def _add(slots: Array, features: Array, size: int, known: Array, counts: Array) 
 
 
 def _flat(features: Array) -> Array:
-    return np.require(features, np.int64, "CW").reshape(-1)
+    return np.require(features, np.int64, ["C", "W"]).reshape(-1)
 
 
 class FeatureIndex:

@@ -55,7 +55,7 @@ class EncoderAdapter(Adapter):
         super().__init__(settings, device)
         self._statistics: dict[str, Array] = {}
         self._remembered: dict[tuple[str, ...], Array] = {}
-        self._spare_words = 0
+        self._spare_words = _SPARE_WORDS
 
     @cached_property
     def _transformer(self) -> Transformer:
@@ -76,7 +76,7 @@ class EncoderAdapter(Adapter):
         keys = list(map(tuple, sentences))
         new = [key for key in dict.fromkeys(keys) if key not in self._remembered]
         found = {key: v.astype(np.float16) for key, v in zip(new, self._transformer(new), strict=True)}
-        if remember or self._spare_words > 0:
+        if remember or (self._remembered and self._spare_words > 0):  # A model that only parses keeps none.
             self._remembered |= found
             self._spare_words -= 0 if remember else sum(map(len, new))
         return np.concatenate(
@@ -96,7 +96,6 @@ class EncoderAdapter(Adapter):
         mean, square = (sums / lengths.sum()).astype(np.float32)
         spread = np.sqrt(np.maximum(square - mean**2, 1e-6))
         self._build({"mean": mean, "spread": spread, "probe": transformer(_PROBE)[0]})
-        self._spare_words = _SPARE_WORDS
 
     def _build(self, statistics: dict[str, Array]) -> None:
         s, self._statistics, self.context = self.settings, statistics, None

@@ -1,5 +1,6 @@
 """A frozen Hugging Face encoder, which gives a vector for each word of sentences of any length."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -79,11 +80,14 @@ class Transformer:
         )
         self._padding = tokenizer.pad_token_id or 0
 
+        tokenizer_lock = threading.Lock()  # A call changes its settings.
+
         @lru_cache(CACHED_TYPES)
         def pieces(word: str) -> list[int]:
             # A word such as `</s>` stays text, and an invisible one still gets a vector.
-            found = tokenizer(f" {word}", add_special_tokens=False, split_special_tokens=True)["input_ids"]
-            return found[:pieces_per_word] or [tokenizer.unk_token_id or 0]
+            with tokenizer_lock:
+                found = tokenizer(f" {word}", add_special_tokens=False, split_special_tokens=True)
+            return found["input_ids"][:pieces_per_word] or [tokenizer.unk_token_id or 0]
 
         self._pieces = pieces
 

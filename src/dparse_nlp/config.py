@@ -101,11 +101,14 @@ def _applied(settings: SomeSettings, prefix: str, entries: Iterable[Entry]) -> S
     for place, key, value in entries:
         if key not in types:
             raise DparseError(f"{place}: unknown setting {key!r}; did you mean {_nearest(key, prefix)!r}?")
+        kind = msgspec.inspect.type_info(types[key])
+        if isinstance(value, str) and isinstance(kind, msgspec.inspect.VarTupleType):
+            value = value.replace(",", " ").split()
         try:
             converted = msgspec.convert(value, types[key], strict=False)
         except msgspec.ValidationError as error:
-            kind = msgspec.inspect.type_info(types[key])
-            choices = [v for k in getattr(kind, "types", [kind]) for v in getattr(k, "values", ())]
+            options = getattr(kind, "types", [getattr(kind, "item_type", kind)])
+            choices = [choice for option in options for choice in getattr(option, "values", ())]
             advice = f"choose from {', '.join(choices)}" if choices else "see docs/cli.md for its values"
             raise DparseError(f"{place}: bad value for {key} ({error}); {advice}") from None
         settings = _replaced(settings, key.removeprefix(prefix).split("."), converted)

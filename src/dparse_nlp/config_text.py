@@ -1,5 +1,6 @@
 """Reads settings as users write them: YAML files and KEY=VALUE pairs."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -10,6 +11,7 @@ from dparse_nlp.corpora.files import StrPath, input_name, read_lines
 from dparse_nlp.errors import DparseError
 
 MAX_CHARACTERS, MAX_DEPTH = 100_000, 8
+_BARE_POINT = re.compile(r"\.\d+")
 
 
 def _compose(text: str, name: str) -> yaml.Node | None:
@@ -21,6 +23,8 @@ def _compose(text: str, name: str) -> yaml.Node | None:
         depth = 0
         for event in yaml.parse(text, yaml.SafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.AliasEvent):  # A few of them can stand for a config of any size.
+                raise DparseError(f"{name}: a config has no aliases; write out the value of *{event.anchor}")
             if depth > MAX_DEPTH:
                 raise DparseError(f"{name}: a config nests at most {MAX_DEPTH} levels; flatten it")
         node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
@@ -37,6 +41,8 @@ def _compose(text: str, name: str) -> yaml.Node | None:
 def _value(node: yaml.Node, place: str) -> object:
     """Scalars stay text, for the setting's own type to read: to YAML, `1e-3` is text and `no` is false."""
     if isinstance(node, yaml.ScalarNode):
+        if _BARE_POINT.fullmatch(node.value):
+            return f"0{node.value}"
         return {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(
             node.value.lower(), node.value
         )
@@ -49,8 +55,7 @@ def _entries(node: yaml.Node, name: str, prefix: str) -> Iterator[Entry]:
     for key, value in node.value:
         place = f"{name}:{key.start_mark.line + 1}"
         dotted = f"{prefix}{_value(key, place)}"
-        # An alias can nest a mapping in itself.
-        if isinstance(value, yaml.MappingNode) and dotted.count(".") < MAX_DEPTH:
+        if isinstance(value, yaml.MappingNode):
             yield from _entries(value, name, f"{dotted}.")
         elif value.value != "":  # A section whose lines are all commented out.
             yield Entry(place, dotted, _value(value, place))

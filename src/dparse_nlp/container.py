@@ -51,7 +51,7 @@ def read_container(path: StrPath) -> tuple[dict[str, Any], Tensors]:
             ours = f'"{_KEY}":'.encode() in file.read(64)
         if not ours:
             raise DparseError(f"{name}: this is not a dparse model; give a file that `dparse train` wrote")
-        with safe_open(name, "numpy") as stored:  # type: ignore[no-untyped-call]
+        with safe_open(name, "numpy") as stored:
             metadata = json.loads(stored.metadata()[_KEY])
             if (version := metadata["format_version"]) > FORMAT_VERSION:
                 raise DparseError(

@@ -1,9 +1,11 @@
 """Saves and loads models. A file holds only numbers and JSON, so loading runs none of it."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.calibration import Calibration
@@ -11,11 +13,15 @@ from dparse_nlp.classifier import Classifier
 from dparse_nlp.config import Config
 from dparse_nlp.container import Tensors, prefixed, read_container, section, write_container
 from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
+from dparse_nlp.features.words import Batch
 from dparse_nlp.model import Model
 from dparse_nlp.parser.parser import BeamTask, Parser, ParserSpec
 from dparse_nlp.srl.labeler import Labeler, LabelerSpec
 from dparse_nlp.tagger import Tagger, TaggerSpec
+
+BUNDLED = Path(__file__).with_name("english.dparse")
 
 
 def pack(model: Model) -> tuple[dict[str, Any], Tensors]:
@@ -53,14 +59,31 @@ def unpack(metadata: dict[str, Any], tensors: Tensors, device: str = "cpu") -> M
     return model
 
 
+def _score_one_decision_of_each(model: Model) -> None:
+    batch = Batch.of([Sentence.from_forms(["word"])])
+    states: Any = model.adapter.encode(batch.forms)
+    for task in (task for task in model.tasks if task.name in model.adapted):
+        vocabulary = task.templates.vocabulary
+        nodes, facts = (np.zeros((1, len(names)), np.int32) for names in (vocabulary.nodes, vocabulary.facts))
+        scorer = model.classifiers[task.name].scorer(task.name, model.adapter, states)
+        scorer(task.templates.extract(batch, nodes, facts))
+
+
 def save(model: Model, path: StrPath) -> None:
     write_container(path, *pack(model))
 
 
-def load(path: StrPath) -> Model:
+def load(path: StrPath | None = None, *, try_out: bool = True) -> Model:
+    """To `try_out` an adapter shows that it fits its classifiers, but needs any encoder that it names."""
+    path = BUNDLED if path is None else path
     metadata, tensors = read_container(path)
     try:
-        return unpack(metadata, tensors)
+        if "parser" not in metadata or "corpus.table" in tensors:
+            raise DparseError("this is a stage of training, and no model; finish it with --resume")
+        model = unpack(metadata, tensors)
+        if try_out and model.adapted:
+            _score_one_decision_of_each(model)
+        return model
     except DparseError as error:
         raise DparseError(f"{os.fspath(path)}: {error}") from None
     except (ValueError, LookupError, TypeError, OverflowError, msgspec.ValidationError) as error:

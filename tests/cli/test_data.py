@@ -1,5 +1,4 @@
 import hashlib
-import socket
 
 import pytest
 from click.testing import CliRunner
@@ -7,19 +6,6 @@ from click.testing import CliRunner
 from dparse_nlp.cli import main
 from dparse_nlp.corpora import downloads
 from dparse_nlp.corpora.downloads import Dataset, Download
-
-
-@pytest.fixture(autouse=True)
-def no_server(monkeypatch, tmp_path):
-    """Every address leads to a port of ours on which nothing listens."""
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        address = f"http://127.0.0.1:{reserved.getsockname()[1]}"
-        monkeypatch.setattr(downloads, "ORIGIN", address)
-        monkeypatch.setenv("DPARSE_MIRROR", address)
-        monkeypatch.setenv("DPARSE_CACHE", str(tmp_path))
-        monkeypatch.setenv("no_proxy", "*")
-        yield address
 
 
 def fetch(name):

@@ -12,6 +12,7 @@ from dparse_nlp.cli._scoring import print_table
 from dparse_nlp.comparison import compare
 from dparse_nlp.config import Config, Entry
 from dparse_nlp.config_text import read_config, read_pair
+from dparse_nlp.corpora.downloads import CORPORA, corpus_files
 from dparse_nlp.corpora.files import require_writable
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.validation import read_gold
@@ -26,8 +27,9 @@ from dparse_nlp.training.train import Trained, train
 SAMPLE = Path(corpora.__file__).with_name("sample")
 SAMPLE_NOTICE = """
 This was the bundled sample: a few hundred model-written, model-labelled sentences, whose scores say
-nothing of real accuracy. To train on real data:
-  dparse train --adapter {adapter} --train train.conllu --dev dev.conllu --unlabeled target.txt"""
+nothing of real accuracy. To train on real data, your own or open:
+  dparse train --adapter {adapter} --train train.conllu --dev dev.conllu --unlabeled target.txt
+  dparse train --adapter {adapter} --corpus ewt-brown"""
 MEASURES = {"las": "LAS", "sem_f1": "Sem F1", "macro_f1": "Macro F1"}
 
 
@@ -37,6 +39,7 @@ MEASURES = {"las": "LAS", "sem_f1": "Sem F1", "macro_f1": "Macro F1"}
 @click.option("--dev", metavar="FILE", help="A treebank on which the best epoch is chosen.")
 @click.option("--unlabeled", metavar="FILE", multiple=True, help="Text of the target domain. Repeatable.")
 @click.option("-o", "--output", metavar="MODEL", default="model.dparse", show_default=True)
+@click.option("--corpus", type=click.Choice(list(CORPORA)), help="Open data, fetched if need be.")
 @click.option("--self-train", is_flag=True, help="Also learn from its own confident parses of the text.")
 @click.option("--teacher", metavar="MODEL", help="Also learn from this model's analysis of the text.")
 @click.option("--config", "config_file", metavar="YAML", help="A file of settings.")
@@ -53,6 +56,7 @@ def command(
     dev: str | None,
     unlabeled: tuple[str, ...],
     output: str,
+    corpus: str | None,
     self_train: bool,
     teacher: str | None,
     config_file: str | None,
@@ -81,13 +85,20 @@ def command(
     ]
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
     config = Config.of(entries + [flag for flag in flags if flag.value is not None])
-    _require_output(output, [*treebanks, *unlabeled, *filter(None, [dev, config_file])])
+    _require_output(output, [*treebanks, *unlabeled, *filter(None, [dev, config_file, teacher])])
 
+    if corpus:
+        # The user's own files are added, and their dev file is preferred.
+        files = corpus_files(corpus, log)
+        treebanks, dev = (str(files.train), *treebanks), dev or str(files.dev)
+        unlabeled = (*map(str, filter(None, [files.unlabeled])), *unlabeled)
     if treebanks:
         data = Data.read(treebanks, dev, unlabeled, format=format, encoding=encoding)
         scored_name, scored = dev, data.dev
     elif dev or unlabeled:
-        raise DparseError("--dev and --unlabeled go with a treebank; name it with --train FILE")
+        raise DparseError(
+            "--dev and --unlabeled go with a treebank; name it with --train FILE or --corpus ewt"
+        )
     else:
         data = Data.read(
             [SAMPLE / "news-train.conllu"], SAMPLE / "news-dev.conllu", [SAMPLE / "story-unlabeled.txt"]

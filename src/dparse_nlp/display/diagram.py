@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeVar
 
+from dparse_nlp.corpora.extents import extent
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
 
 # "wrong" is the sentence's alone, and "gold" is the gold sentence's alone.
@@ -12,7 +13,6 @@ Key = TypeVar("Key", int, tuple[int, int])
 
 # Control characters, line ends, marks that reorder the text around them, and a file name's stray bytes.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_CLAUSE_MARKS = frozenset(",.;:!?")
 
 
 class Label(NamedTuple):
@@ -115,31 +115,10 @@ def _frames(sentence: Sentence, gold: Sentence) -> Iterator[list[Span]]:
         for word in sorted(labels):
             # The tree that could give a missed argument its other words is not the one drawn.
             alone = word == predicate or verdict(labels[word]) == "gold"
-            first, last = (word, word) if alone else _extent(sentence, word, set(labels))
+            first, last = (word, word) if alone else extent(sentence, word, set(labels))
             spans.append(Span(first, last, word, word == predicate, labels[word]))
         yield spans
 
 
 def _roles(frame: Frame) -> list[tuple[int, str]]:
     return [(frame.predicate, frame.sense), *frame.arguments]
-
-
-def _extent(sentence: Sentence, head: int, taken: set[int]) -> tuple[int, int]:
-    """The unbroken run of words under `head`, less those under the frame's other words."""
-
-    def belongs(word: int) -> bool:
-        for _ in sentence.heads:  # Bounded, as a system's heads may run in a circle.
-            if word in taken or not 0 < word <= len(sentence):
-                break
-            word = sentence.heads[word - 1]
-        return word == head
-
-    def end(step: int) -> int:
-        word = head
-        while belongs(word + step):
-            word += step
-        while word != head and sentence.forms[word - 1] in _CLAUSE_MARKS:
-            word -= step
-        return word
-
-    return end(-1), end(1)
