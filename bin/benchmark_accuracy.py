@@ -64,9 +64,11 @@ def train(data: Path, out: Path, run: str, extra: list[str]) -> None:
     _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
     if status:
         sys.exit(f"{run}: training failed")
-    minutes, megabytes = (time.monotonic() - started) / 60, (out / f"{run}.dparse").stat().st_size / 1e6
     print(
-        f"{run}: {minutes:.1f} min, {usage.ru_maxrss / 1e6:.1f} GB of memory, a model of {megabytes:.1f} MB"
+        f"{run}: {(time.monotonic() - started) / 60:.1f} min,",
+        f"{(usage.ru_utime + usage.ru_stime) / 60:.1f} min of CPU time,",
+        f"{usage.ru_maxrss / 1e6:.1f} GB of memory,",
+        f"a model of {(out / f'{run}.dparse').stat().st_size / 1e6:.1f} MB",
     )
 
 

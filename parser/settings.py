@@ -2,6 +2,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from dparse_nlp.corpora.limits import MAX_BEAM
 from dparse_nlp.features.settings import Amount, Count, Dropout, Folds, Learning, Probability
 from dparse_nlp.parser.projectivity import Scheme
 
@@ -20,7 +21,7 @@ class ParserSettings(Learning, frozen=True):
 class BeamSettings(Learning, frozen=True):
     """A second classifier, trained for beam search. A width of 1 leaves it out."""
 
-    width: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    width: Annotated[int, msgspec.Meta(ge=1, le=MAX_BEAM)] = 1
     feature_dropout: Dropout = 0.2
     margin: Amount = 3.0
     prune: Amount = 0.04

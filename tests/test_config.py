@@ -22,8 +22,10 @@ def from_file(tmp_path):
     "text",
     [
         "adapter: dbn\nparser:\n  learning_rate: 0.01\ndbn:\n  latent_only: true\n  layer1: {epochs: 2}\n",
-        "\ufeffadapter: dbn\r\nparser.learning_rate: 1e-2\r\ndbn.latent_only: Yes\r\ndbn.layer1.epochs: '2'\r\n",
-        "---\n# mine\nsrl:\n  # epochs: 1\ndbn: {latent_only: TRUE, layer1.epochs: 2}\nadapter: dbn\nparser.learning_rate: .01",
+        "\ufeffadapter: dbn\r\nparser.learning_rate: 1e-2\r\n"
+        "dbn.latent_only: Yes\r\ndbn.layer1.epochs: '2'\r\n",
+        "---\n# mine\nsrl:\n  # epochs: 1\ndbn: {latent_only: TRUE, layer1.epochs: 2}\n"
+        "adapter: dbn\nparser.learning_rate: .01",
     ],
 )
 def test_a_file_as_people_type_it_equals_the_pairs(from_file, text):

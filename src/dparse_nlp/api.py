@@ -14,7 +14,7 @@ from dparse_nlp.config import Config, Entry
 from dparse_nlp.corpora import reader, writer
 from dparse_nlp.corpora import sentence as columns
 from dparse_nlp.corpora.files import StrPath
-from dparse_nlp.corpora.limits import MAX_WORDS
+from dparse_nlp.corpora.limits import MAX_BEAM, MAX_WORDS
 from dparse_nlp.corpora.text import read_text
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseError
@@ -69,8 +69,8 @@ class Model:
         options = model.Options(srl, predicates, frozenset([keep] if isinstance(keep, str) else keep), beam)
         if predicates not in ("auto", "given", "predict") or not options.keep <= {"tags", "trees"}:
             raise DparseError("predicates is auto, given or predict, and keep holds tags or trees")
-        if not 1 <= beam <= model.MAX_BEAM:
-            raise DparseError(f"beam is from 1 to {model.MAX_BEAM}")
+        if not 1 <= beam <= MAX_BEAM:
+            raise DparseError(f"beam is from 1 to {MAX_BEAM}")
         items = [inputs] if isinstance(inputs, str) else inputs
         sentences = (sentence for item in items for sentence in _sentences(item, line_per_sentence))
         return map(Sentence, self._model.pipe(sentences, options))

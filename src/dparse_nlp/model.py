@@ -23,7 +23,6 @@ from dparse_nlp.parser.parser import BeamTask, Parser
 from dparse_nlp.srl.labeler import Labeler
 from dparse_nlp.tagger import Tagger
 
-MAX_BEAM = 64
 RAW = RawAdapter(AdapterSettings())
 
 # Enough sentences to spread each step's overhead thin. Dense states take more memory a word.

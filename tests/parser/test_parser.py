@@ -9,8 +9,8 @@ from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.words import Batch
 from dparse_nlp.parser.parser import Parser
-from dparse_nlp.parser.settings import ParserSettings
 from dparse_nlp.parser.projectivity import LIFTED
+from dparse_nlp.parser.settings import ParserSettings
 from dparse_nlp.training.trainer import Trainer
 
 

@@ -15,6 +15,7 @@ import click
 from dparse_nlp.cli._options import output_format_option, reader_options
 from dparse_nlp.cli._progress import log
 from dparse_nlp.corpora.files import is_standard_stream, require_writable
+from dparse_nlp.corpora.limits import MAX_BEAM
 from dparse_nlp.corpora.writer import Piece, write_pieces
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
 
 @click.command("parse")
 @click.argument("inputs", metavar="[INPUT|-]...", nargs=-1)
-@click.option("-m", "--model", "model_file", metavar="MODEL", default="model.dparse", show_default=True)
+@click.option("-m", "--model", "model_file", metavar="MODEL", help="[default: the bundled English model]")
 @click.option(
     "-o",
     "--output",
@@ -54,14 +55,18 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
 )
 @click.option("--line-per-sentence", is_flag=True, help="Each line of raw text is one sentence.")
 @click.option(
-    "--beam", type=click.IntRange(1, 64), default=1, metavar="N", help="Keep N trees alive; 1 is greedy."
+    "--beam",
+    type=click.IntRange(1, MAX_BEAM),
+    default=1,
+    metavar="N",
+    help="Keep N trees alive; 1 is greedy.",
 )
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Parse in N processes.")
 @click.option("--cluster", metavar="ADDRESS", help="Parse each file on the workers of this Dask scheduler.")
 @reader_options
 def command(
     inputs: tuple[str, ...],
-    model_file: str,
+    model_file: str | None,
     output: str,
     to: str | None,
     no_srl: bool,
@@ -78,7 +83,8 @@ def command(
 
     \b
     Example:
-      echo "Otters juggle pebbles." | dparse parse -m model.dparse
+      echo "Otters juggle pebbles." | dparse parse
+      dparse parse -m model.dparse test.conllu -o parsed.conllu
     """
     if cluster is not None and (not inputs or is_standard_stream(output)):
         raise click.UsageError("--cluster needs input files and -o FOLDER")
@@ -86,10 +92,11 @@ def command(
         raise click.UsageError("--jobs does not go with --cluster; start more workers instead")
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # Before these imports, which it speeds up too.
     from dparse_nlp.model import Options
+    from dparse_nlp.model_file import BUNDLED
     from dparse_nlp.streaming import Job
 
     options = Options(not no_srl, predicates, keep, beam=beam)
-    job = Job(model_file, options, to, format, encoding, line_per_sentence)
+    job = Job(model_file or str(BUNDLED), options, to, format, encoding, line_per_sentence)
     if cluster is None:
         _parse_here(job, inputs or ["-"], output, jobs)
     else:
