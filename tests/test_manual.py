@@ -1,0 +1,92 @@
+"""The manual's commands, code and links work."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dparse_nlp.adapters.registry import BUILT_IN, adapter_class
+from dparse_nlp.cli import main
+from dparse_nlp.config import Config, CoreSettings, Entry, leaves
+from dparse_nlp.config_text import read_config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+def test_the_readmes_commands_run(tmp_path, sample):
+    """All but the installing itself, which CI and the wheel's test cover."""
+    (tmp_path / "corpora").symlink_to(sample.parent)
+    (tmp_path / "story.txt").write_text("The fox wanted to cross the river.\n")
+    lines = [
+        line for block in blocks("README.md", "sh") for line in block.splitlines() if "pytest" not in line
+    ]
+    script = "\n".join(line.rpartition("&& .venv/bin/")[2] for line in lines if not line.startswith("source"))
+    prelude = 'set -eo pipefail; dparse() { "$PYTHON" -m dparse_nlp "$@"; }\n'
+    environment = os.environ | {"PYTHON": sys.executable}
+    result = subprocess.run(
+        ["bash", "-c", prelude + script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "This was the bundled sample" in result.stdout
+    assert (tmp_path / "model.dparse").exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_python_runs_and_prints_what_it_says(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (code,) = blocks(page, "python")
+    exec(code, {})
+    printed = capsys.readouterr().out
+    assert "approve.01" in printed
+    assert all(line in printed for line in re.findall(r"^# (.*)", code, re.MULTILINE))
+
+
+@pytest.mark.filterwarnings("ignore::dparse_nlp.errors.DparseWarning")
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/adapting.md"])
+def test_the_configs_load(page, tmp_path):
+    (config,) = blocks(page, "yaml")
+    (tmp_path / "config").write_text(config)
+    name = re.search(r"^(dbn|pblm):", config, re.MULTILINE)[1]
+    entries = read_config(tmp_path / "config")
+    assert Config.of([*entries, Entry("test", "adapter", name)]).adapter != adapter_class(name).Settings()
+
+
+def test_every_setting_is_explained():
+    manual = text("docs/cli.md") + text("docs/adapting.md")
+    sections = [CoreSettings(), *(adapter_class(name).Settings() for name in BUILT_IN)]
+    names = {key.rpartition(".")[2] for section in sections for key, _, _ in leaves(section)}
+    assert {name for name in names if f"{name}`" not in manual} == {
+        "adapter",
+        "seed",
+        "keep_tags",
+        "self_train",
+    }
+
+
+@pytest.mark.parametrize("name", main.list_commands(None))
+def test_each_command_has_an_example_and_a_place_in_the_manual(name, dparse):
+    assert f"dparse {name}" in dparse(name, "--help").stdout.partition("Example")[2]
+    assert f"`{name}" in text("docs/cli.md")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            assert anchor in [
+                h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text(path), re.MULTILINE)
+            ]
