@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,17 @@ def _load(name: str, revision: str, layers: int) -> tuple[Any, Any]:
         ) from None
 
 
+def _commit(name: str, revision: str) -> str:
+    """The hub's cache keeps each commit's files in a folder of its name. A plain folder has no commit."""
+    from transformers.utils import cached_file
+
+    if Path(name).is_dir():
+        return ""
+    return Path(
+        cached_file(name, "config.json", revision=revision or None, local_files_only=True)
+    ).parent.name
+
+
 class Transformer:
     def __init__(
         self, name: str, revision: str, layers: Sequence[int], window: int, pieces_per_word: int, device: str
@@ -71,7 +83,7 @@ class Transformer:
         tokenizer, model = _load(name, revision, max(layers))
         self.model, self.layers, self.device = model.to(device), layers, device
         self.width: int = model.config.hidden_size
-        self.revision: str = getattr(model.config, "_commit_hash", None) or revision
+        self.revision = _commit(name, revision)
         special = tokenizer("")["input_ids"]
         self._opening, self._closing = special[:1], special[1:]
         # RoBERTa's positions start at 2.

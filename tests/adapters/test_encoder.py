@@ -73,6 +73,20 @@ def test_an_encoder_that_has_changed_is_refused(tiny_encoder, data, tmp_path):
         second.encode([["otters"]])
 
 
+def test_an_encoder_from_the_hub_is_recorded_with_its_commit(tiny_encoder, data, tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    commit, cached = "ab" * 20, tmp_path / "models--pond--tiny"
+    shutil.copytree(tiny_encoder, cached / "snapshots" / commit)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text(commit)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    encoder = adapter("pond/tiny")
+    encoder.pretrain(data.dev, [], Run())
+    assert (encoder.settings.name, encoder.settings.revision) == ("pond/tiny", commit)
+
+
 def test_a_missing_extra_encoder_or_layer_is_named(tiny_encoder, tmp_path, monkeypatch):
     with pytest.raises(DparseError, match=r"cannot load the encoder .*check its name or folder"):
         adapter(tmp_path).check()

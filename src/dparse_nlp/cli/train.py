@@ -134,7 +134,8 @@ def _require_output(output: str, inputs: list[str]) -> None:
 def _report(trained: Trained, gold: list[Sentence]) -> None:
     core = trained.model.config.core
     options = Options(keep=frozenset(["tags"] if core.keep_tags else []))
-    name = "taught" if core.adapter == "raw" and trained.baseline else core.adapter
+    lessons = {", taught": "teacher" in trained.model.provenance, ", self-trained": core.teaching.self_train}
+    name = core.adapter + "".join(lesson for lesson, taken in lessons.items() if taken)
     models = {"raw": trained.baseline, name: trained.model} if trained.baseline else {name: trained.model}
     outputs = [list(model.pipe(gold, options)) for model in models.values()]
     scores = [score(gold, output) for output in outputs]
