@@ -10,7 +10,7 @@ Text = Sequence[Sequence[str]]
 NONE = 0
 
 
-def _ngrams(words: Sequence[str], order: int) -> Iterator[tuple[int, Ngram]]:
+def ngrams(words: Sequence[str], order: int) -> Iterator[tuple[int, Ngram]]:
     for length in range(1, order + 1):
         yield from enumerate(zip(*(words[shift:] for shift in range(length)), strict=False))
 
@@ -26,32 +26,59 @@ def mutual_information(with_pivot: Counter[str], overall: Counter[str]) -> float
     return information
 
 
+def _shared(source: Text, target: Text, order: int, min_count: int) -> dict[Ngram, float]:
+    """The n-grams that are frequent in both domains, each with its lower count."""
+    in_source, in_target = (
+        Counter(n for words in text for _, n in ngrams(words, order)) for text in (source, target)
+    )
+    return {ngram: n for ngram, n in (in_source & in_target).items() if n >= min_count}
+
+
+def _best(rank: dict[Ngram, float], count: int) -> list[Ngram]:
+    return sorted(rank, key=lambda ngram: (-rank[ngram], ngram))[:count]
+
+
 def choose_pivots(
     source: Text, target: Text, labels: Iterable[Sequence[str]] | None, count: int, order: int, min_count: int
 ) -> list[Ngram]:
     """By frequency in the domain where each is rarer or, given a label for each source word, by
     mutual information with the label of its first word.
     """
-    in_source, in_target = (
-        Counter(n for words in text for _, n in _ngrams(words, order)) for text in (source, target)
-    )
-    rank: dict[Ngram, float] = {ngram: n for ngram, n in (in_source & in_target).items() if n >= min_count}
+    rank = _shared(source, target, order, min_count)
     if labels is not None:
         overall: Counter[str] = Counter()
         with_pivot: dict[Ngram, Counter[str]] = defaultdict(Counter)
         for words, word_labels in zip(source, labels, strict=True):
             overall.update(word_labels)
-            for position, ngram in _ngrams(words, order):
+            for position, ngram in ngrams(words, order):
                 if ngram in rank:
                     with_pivot[ngram][word_labels[position]] += 1
         rank = {ngram: mutual_information(with_pivot[ngram], overall) for ngram in rank}
-    return sorted(rank, key=lambda ngram: (-rank[ngram], ngram))[:count]
+    return _best(rank, count)
+
+
+def choose_document_pivots(
+    source: Text,
+    target: Text,
+    labeled: Iterable[tuple[Sequence[str], str]],
+    count: int,
+    order: int,
+    min_count: int,
+) -> list[Ngram]:
+    """By mutual information between a document's label and whether it has the n-gram, as in the paper."""
+    overall: Counter[str] = Counter()
+    with_pivot: dict[Ngram, Counter[str]] = {n: Counter() for n in _shared(source, target, order, min_count)}
+    for words, label in labeled:
+        overall[label] += 1
+        for ngram in {n for _, n in ngrams(words, order) if n in with_pivot}:
+            with_pivot[ngram][label] += 1
+    return _best({ngram: mutual_information(seen, overall) for ngram, seen in with_pivot.items()}, count)
 
 
 def pivot_targets(words: Sequence[str], numbers: dict[Ngram, int], order: int) -> tuple[list[int], list[int]]:
     """For each word: the longest pivot that starts after it, and the longest that ends before it, or NONE."""
     following, preceding = [NONE] * len(words), [NONE] * len(words)
-    for start, ngram in _ngrams(words, order):  # Longer ones come later, and so win.
+    for start, ngram in ngrams(words, order):  # Longer ones come later, and so win.
         if number := numbers.get(ngram):
             if start > 0:
                 following[start - 1] = number

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,13 +17,46 @@ from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import normalize
 
-_BATCH_WORDS, _LEARNING_RATE = 800, 0.003
 _HELD_OUT_SHARE = 0.03
 
 
-def predict_pivots(model: LanguageModel, text: Text, pivots: Sequence[Ngram], device: str, run: Run) -> None:
+class Schedule(NamedTuple):
+    batch_words: int
+    learning_rate: float
+    decay: bool
+
+
+_FOR_SENTENCES = Schedule(800, 0.003, decay=True)
+
+
+class EarlyStopping:
+    """Remembers a module as it was at the epoch with the lowest loss."""
+
+    def __init__(self, module: nn.Module, patience: int) -> None:
+        self.module, self.patience = module, patience
+        self.best, self.best_loss, self.epochs_since = module.state_dict(), np.inf, 0
+
+    def should_stop(self, loss: float) -> bool:
+        self.epochs_since += 1
+        if loss < self.best_loss:
+            self.best, self.best_loss, self.epochs_since = copy.deepcopy(self.module.state_dict()), loss, 0
+        return self.epochs_since >= self.patience
+
+    def restore_best(self) -> None:
+        self.module.load_state_dict(self.best)
+
+
+def predict_pivots(
+    model: LanguageModel,
+    text: Text,
+    pivots: Sequence[Ngram],
+    device: str,
+    run: Run,
+    schedule: Schedule = _FOR_SENTENCES,
+) -> None:
     """Leaves `model` as it was at the epoch with the lowest held-out loss."""
     settings, rng = model.settings, np.random.default_rng(run.seed)
+    batch_words, learning_rate, decay = schedule
     numbers = {pivot: number for number, pivot in enumerate(pivots, 1)}
     targets = [
         np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order)) for words in text
@@ -32,10 +66,10 @@ def predict_pivots(model: LanguageModel, text: Text, pivots: Sequence[Ngram], de
     softmaxes = nn.ModuleList(nn.Linear(settings.units, len(pivots) + 1) for _ in range(model.directions)).to(
         device
     )
-    adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters()], _LEARNING_RATE, fused=True)
+    adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters()], learning_rate, fused=True)
 
     def batches(sentences: Array) -> list[Array]:
-        return [sentences[chosen] for chosen in shuffled_batches(lengths[sentences], _BATCH_WORDS, rng)]
+        return [sentences[chosen] for chosen in shuffled_batches(lengths[sentences], batch_words, rng)]
 
     def loss(chosen: Array) -> Tensor:
         """Summed over the words, and averaged over the directions."""
@@ -44,21 +78,20 @@ def predict_pivots(model: LanguageModel, text: Text, pivots: Sequence[Ngram], de
         parts = zip(softmaxes, states.chunk(model.directions, 1), answers, strict=False)
         return torch.stack([functional.cross_entropy(f(x), y, reduction="sum") for f, x, y in parts]).mean()
 
-    best_loss, best_epoch, best = np.inf, 0, model.state_dict()
+    stopping = EarlyStopping(model, settings.patience)
     for epoch in range(1, settings.pretraining_epochs + 1):
         heading = f"pblm pivots, epoch {epoch}/{settings.pretraining_epochs}"
         model.train()
-        adam.param_groups[0]["lr"] = _LEARNING_RATE * (1 - (epoch - 1) / settings.pretraining_epochs)
+        if decay:
+            adam.param_groups[0]["lr"] = learning_rate * (1 - (epoch - 1) / settings.pretraining_epochs)
         for chosen in run.track(batches(training), heading):
-            (loss(chosen) / _BATCH_WORDS).backward()  # type: ignore[no-untyped-call]
+            (loss(chosen) / batch_words).backward()  # type: ignore[no-untyped-call]
             adam.step()
             adam.zero_grad()
         model.eval()
         with torch.no_grad():
             mean_loss = sum(loss(chosen).item() for chosen in batches(held_out)) / lengths[held_out].sum()
         run.log(f"{heading}: held-out loss {mean_loss:.3f}")
-        if mean_loss < best_loss:
-            best_loss, best_epoch, best = mean_loss, epoch, copy.deepcopy(model.state_dict())
-        elif epoch - best_epoch >= settings.patience:
+        if stopping.should_stop(mean_loss):
             break
-    model.load_state_dict(best)
+    stopping.restore_best()

@@ -58,11 +58,11 @@ class Config(NamedTuple):
     def of(cls, entries: Iterable[Entry] = ()) -> Config:
         """Later entries win. The chosen adapter's settings are under its name."""
         entries, names = list(entries), adapter_names()
-        core = _applied(CoreSettings(), "", [e for e in entries if e.key.partition(".")[0] not in names])
+        core = applied(CoreSettings(), "", [e for e in entries if e.key.partition(".")[0] not in names])
         sections = {core.adapter: adapter_class(core.adapter).Settings()}
         for entry in entries:
             if (name := entry.key.partition(".")[0]) in names:
-                sections[name] = _applied(
+                sections[name] = applied(
                     sections.get(name) or adapter_class(name).Settings(), f"{name}.", [entry]
                 )
                 if name != core.adapter:
@@ -96,11 +96,15 @@ def _replaced(settings: SomeSettings, path: list[str], value: object) -> SomeSet
     return msgspec.structs.replace(settings, **{name: inner})
 
 
-def _applied(settings: SomeSettings, prefix: str, entries: Iterable[Entry]) -> SomeSettings:
+def applied(
+    settings: SomeSettings, prefix: str, entries: Iterable[Entry], page: str = "docs/cli.md"
+) -> SomeSettings:
+    """`page` is where the manual explains these settings."""
     types = {key: kind for key, kind, _ in leaves(settings, prefix)}
     for place, key, value in entries:
         if key not in types:
-            raise DparseError(f"{place}: unknown setting {key!r}; did you mean {_nearest(key, prefix)!r}?")
+            nearest = _nearest(key, settings, prefix)
+            raise DparseError(f"{place}: unknown setting {key!r}; did you mean {nearest!r}?")
         kind = msgspec.inspect.type_info(types[key])
         if isinstance(value, str) and isinstance(kind, msgspec.inspect.VarTupleType):
             value = value.replace(",", " ").split()
@@ -109,14 +113,14 @@ def _applied(settings: SomeSettings, prefix: str, entries: Iterable[Entry]) -> S
         except msgspec.ValidationError as error:
             options = getattr(kind, "types", [getattr(kind, "item_type", kind)])
             choices = [choice for option in options for choice in getattr(option, "values", ())]
-            advice = f"choose from {', '.join(choices)}" if choices else "see docs/cli.md for its values"
+            advice = f"choose from {', '.join(choices)}" if choices else f"see {page} for its values"
             raise DparseError(f"{place}: bad value for {key} ({error}); {advice}") from None
         settings = _replaced(settings, key.removeprefix(prefix).split("."), converted)
     return settings
 
 
-def _nearest(key: str, prefix: str) -> str:
-    known = [] if prefix else [key for key, _, _ in leaves(CoreSettings())]
-    for name in [prefix[:-1]] if prefix else BUILT_IN:
+def _nearest(key: str, settings: Settings, prefix: str) -> str:
+    known = [key for key, _, _ in leaves(settings, prefix)]
+    for name in BUILT_IN if isinstance(settings, CoreSettings) else ():
         known += [key for key, _, _ in leaves(adapter_class(name).Settings(), f"{name}.")]
     return difflib.get_close_matches(key.lower(), known, 1, 0)[0]
