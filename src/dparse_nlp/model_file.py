@@ -78,6 +78,8 @@ def load(path: StrPath | None = None, *, try_out: bool = True) -> Model:
     path = BUNDLED if path is None else path
     metadata, tensors = read_container(path)
     try:
+        if "sentiment" in metadata:
+            raise DparseError("this is a sentiment model, not a parser model; give it to `dparse sentiment`")
         if "parser" not in metadata or "corpus.table" in tensors:
             raise DparseError("this is a stage of training, and no model; finish it with --resume")
         model = unpack(metadata, tensors)

@@ -1,0 +1,146 @@
+"""`dparse sentiment`. Each subcommand imports what it needs, so that `score` never pays for PyTorch."""
+
+import json
+from pathlib import Path
+
+import click
+
+from dparse_nlp.cli._options import _encoding_option
+from dparse_nlp.cli._progress import log, track
+from dparse_nlp.cli._scoring import json_option, print_table
+from dparse_nlp.corpora.files import is_standard_stream, require_writable
+from dparse_nlp.corpora.reviews import LABEL, TEXT, read_reviews, write_reviews
+from dparse_nlp.errors import DparseError
+from dparse_nlp.sentiment.settings import FOLDS, SYSTEMS, SentimentSettings
+
+DEFAULT_MODEL = "sentiment.dparse"
+
+
+@click.group("sentiment")
+def command() -> None:
+    """Classify reviews of one domain, with labels from another.
+
+    Reviews come as TSV or CSV tables with a `label` and a `text` column.
+
+    \b
+    Example:
+      dparse sentiment train --train books.tsv --unlabeled kitchen.tsv -o sentiment.dparse
+      dparse sentiment predict -m sentiment.dparse kitchen.tsv -o predicted.tsv
+      dparse sentiment score kitchen.tsv predicted.tsv
+    """
+
+
+@command.command("train")
+@click.option("--system", type=click.Choice(SYSTEMS, case_sensitive=False), help="[default: pblm-cnn]")
+@click.option("--train", "labeled", metavar="FILE", required=True, help="Labeled source-domain reviews.")
+@click.option("--unlabeled", metavar="FILE", multiple=True, help="Target-domain reviews. Repeatable.")
+@click.option("--source-unlabeled", metavar="FILE", multiple=True, help="More of the source's. Repeatable.")
+@click.option("--other-unlabeled", metavar="FILE", multiple=True, help="Any other domain's. Repeatable.")
+@click.option("-o", "--output", metavar="MODEL", default=DEFAULT_MODEL, show_default=True)
+@click.option("--fold", type=click.IntRange(1, FOLDS), help="Which fifth of --train is dev.  [default: 1]")
+@click.option("--config", "config_file", metavar="YAML", help="A file of settings.")
+@click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="One setting. Repeatable.")
+@click.option("--seed", type=int, help="The same seed gives the same model on a CPU.  [default: 1]")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
+@_encoding_option
+def train(
+    system: str | None,
+    labeled: str,
+    unlabeled: tuple[str, ...],
+    source_unlabeled: tuple[str, ...],
+    other_unlabeled: tuple[str, ...],
+    output: str,
+    fold: int | None,
+    config_file: str | None,
+    pairs: tuple[str, ...],
+    seed: int | None,
+    device: str,
+    encoding: str,
+) -> None:
+    """Train a classifier, and adapt it to unlabeled reviews.
+
+    Of an unlabeled table only the text is read.
+
+    \b
+    Example:
+      dparse sentiment train --system pblm-cnn --train books.tsv --unlabeled kitchen.tsv --fold 2
+    """
+    from dparse_nlp.adapters.protocol import Run
+    from dparse_nlp.cli.train import _require_output
+    from dparse_nlp.config import Entry, applied
+    from dparse_nlp.config_text import read_config, read_pair
+    from dparse_nlp.sentiment import training
+    from dparse_nlp.sentiment.data import Data
+    from dparse_nlp.sentiment.model import save
+    from dparse_nlp.training.train import _choose_device
+
+    flags = {"system": system, "fold": fold, "seed": seed}
+    entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
+    entries += [Entry(f"--{key}", key, value) for key, value in flags.items() if value is not None]
+    settings = applied(SentimentSettings(), "", entries, "docs/sentiment.md")
+    domains = [unlabeled, source_unlabeled, other_unlabeled]
+    _require_output(output, [labeled, *sum(domains, ()), *filter(None, [config_file])])
+    if any(domains) and not settings.adapted:
+        log(f"warning: unlabeled reviews have no effect on {settings.system}; a pblm system reads them")
+        domains = []
+
+    tables = ([read_reviews(path, [TEXT], encoding) for path in paths] for paths in domains)
+    data = Data(read_reviews(labeled, encoding=encoding), *tables)
+    model = training.train(settings, data, Run(log=log, track=track), _choose_device(device))
+    save(model, output)
+    log(f"wrote {output}")
+    click.echo(f"Dev accuracy on fold {settings.fold} of {labeled}: {model.provenance['dev_accuracy']:.2f}")
+
+
+@command.command("predict")
+@click.argument("path", metavar="[INPUT]", default="-")
+@click.option("-m", "--model", "model_path", metavar="MODEL", default=DEFAULT_MODEL, show_default=True)
+@click.option("-o", "--output", metavar="FILE", default="-", help="Where to write.  [default: stdout]")
+@_encoding_option
+def predict(path: str, model_path: str, output: str, encoding: str) -> None:
+    """Write the table again, with predictions in its `label` column.
+
+    \b
+    Example:
+      dparse sentiment predict -m sentiment.dparse kitchen.tsv -o predicted.tsv
+    """
+    from dparse_nlp.sentiment.model import load
+
+    model, table = load(model_path), read_reviews(path, [TEXT], encoding)
+    precious = [model_path, path] if table.has(LABEL) else [model_path]
+    if not is_standard_stream(output) and Path(output).resolve() in {Path(p).resolve() for p in precious}:
+        raise DparseError(f"{output}: the predictions would replace its contents; choose another -o")
+    require_writable(output)
+    write_reviews(model.predict(table), output)
+
+
+@command.command("score")
+@click.argument("gold")
+@click.argument("system")
+@click.argument("other", required=False)
+@json_option
+@_encoding_option
+def score(gold: str, system: str, other: str | None, as_json: bool, encoding: str) -> None:
+    """Give accuracy and, for two systems, McNemar's exact test.
+
+    \b
+    Example:
+      dparse sentiment score kitchen.tsv unadapted.tsv adapted.tsv
+    """
+    from dparse_nlp.sentiment import scoring
+
+    paths = [gold, system, other] if other else [gold, system]
+    scores = scoring.score(*(read_reviews(path, [LABEL], encoding) for path in paths))
+    if as_json:
+        click.echo(json.dumps(scores, indent=2))
+        return
+    click.echo(f"Reviews: {scores['reviews']:,}.\n")
+    if not other:
+        print_table(["", "Accuracy"], [[system, f"{scores['accuracy']:.2f}"]])
+        return
+    rows = [
+        [system, f"{scores['accuracy']:.2f}", f"{scores['only_system']:,}"],
+        [other, f"{scores['other_accuracy']:.2f}", f"{scores['only_other']:,}"],
+    ]
+    print_table(["", "Accuracy", "Alone right"], rows)
+    click.echo(f"\nDifference: {scores['difference']:+.2f}. McNemar's exact test: p = {scores['p']:.3g}.")
