@@ -31,6 +31,8 @@ class AdapterSettings(Settings, frozen=True):
     # The weight of a second loss, on the dense part alone. Without it the sparse features soon fit
     # the training data, and leave the dense part nothing to learn from.
     dense_loss: Amount = 0.0
+    # Scales the sparse weights after training. They fit the treebank's domain more closely than states do.
+    sparse_weight: Amount = 1.0
 
 
 class Inputs(NamedTuple):

@@ -46,7 +46,8 @@ def report_gold_words(model: Path, test: Path) -> None:
         error = np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
         surest = right[np.argsort(-confidence, kind="stable")[: len(right) // 2]]
         print(
-            f"{kind}: {right.mean():.2%} right, {surest.mean():.2%} of the surer half, calibration error {error:.2%}"
+            f"{kind}: {right.mean():.2%} right, {surest.mean():.2%} of the surer half,",
+            f"calibration error {error:.2%}",
         )
 
 

@@ -35,7 +35,7 @@ class Window(NamedTuple):
         """`active` [B, any] lists each row's units, or -1. Group g has the units starts[g]:starts[g + 1]."""
         device, size, sizes = active.device, len(group_of), starts.diff()
         rows, columns = (active >= 0).nonzero(as_tuple=True)
-        on, which = active[rows, columns].unique(return_inverse=True)
+        on, which = torch.unique(active[rows, columns], return_inverse=True)
         on_counts = torch.bincount(group_of[on], minlength=len(sizes))
         tiles = (on_counts + sizes.clamp(max=negatives) + TILE - 1) // TILE
         groups = torch.repeat_interleave(tiles)

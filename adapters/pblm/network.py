@@ -27,7 +27,8 @@ _RARE = 10
 def _inputs(text: Text, subwords: bool) -> Array:
     """[words, parts]: a feature id for each word and, if wanted, for its shape and affixes."""
     parts = _PARTS if subwords else _PARTS[:1]
-    return spellings(text)[:, parts] | np.arange(len(parts), dtype=np.int64) << 32
+    inputs: Array = spellings(text)[:, parts] | np.arange(len(parts), dtype=np.int64) << 32
+    return inputs
 
 
 class LanguageModel(nn.Module):

@@ -13,6 +13,7 @@ class PblmSettings(AdapterSettings, frozen=True):
     epochs: Size = 12
     batch_words: Count = 600
     dense_loss: Amount = 1.0
+    sparse_weight: Amount = 0.7
 
     pivots: Count = 1000
     # The longest n-gram that may be a pivot.

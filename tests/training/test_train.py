@@ -103,3 +103,12 @@ def test_a_student_learns_no_layer_that_its_treebank_lacks(model, data, quick_co
     bare = [replace(sentence, frames=None, xpos=[EMPTY] * len(sentence)) for sentence in data.train]
     student = train(quick_config(), Data(bare, unlabeled=data.unlabeled), Run(), teacher=model).model
     assert (student.labeler, student.tagger.columns) == (None, ["lemmas", "upos"])
+
+
+def test_sparse_weight_scales_only_the_adapted_classifiers(data, quick_config, small_settings):
+    def scales(weight):
+        config = quick_config(small_settings("dbn") | {"dbn.tasks": ["parser"], "dbn.sparse_weight": weight})
+        return {name: c.scale for name, c in train(config, data, Run()).model.classifiers.items()}
+
+    whole = scales(1)
+    assert scales(0.5) == whole | {"parser": whole["parser"] / 2}

@@ -9,7 +9,7 @@ from dparse_nlp.corpora.layouts import INPUT_FORMATS, OUTPUT_FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
-_encoding_option = click.option(
+encoding_option = click.option(
     "--encoding", default="utf-8", show_default=True, metavar="NAME", help="The input's text encoding."
 )
 _format_option = click.option(
@@ -18,7 +18,7 @@ _format_option = click.option(
 
 
 def reader_options(command: Command) -> Command:
-    return _encoding_option(_format_option(command))
+    return encoding_option(_format_option(command))
 
 
 def output_format_option(command: Command) -> Command:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dparse_nlp.cli._options import _encoding_option
+from dparse_nlp.cli._options import encoding_option
 from dparse_nlp.cli._progress import log, track
 from dparse_nlp.cli._scoring import json_option, print_table
 from dparse_nlp.corpora.files import is_standard_stream, require_writable
@@ -42,7 +42,7 @@ def command() -> None:
 @click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="One setting. Repeatable.")
 @click.option("--seed", type=int, help="The same seed gives the same model on a CPU.  [default: 1]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
-@_encoding_option
+@encoding_option
 def train(
     system: str | None,
     labeled: str,
@@ -66,27 +66,27 @@ def train(
       dparse sentiment train --system pblm-cnn --train books.tsv --unlabeled kitchen.tsv --fold 2
     """
     from dparse_nlp.adapters.protocol import Run
-    from dparse_nlp.cli.train import _require_output
+    from dparse_nlp.cli.train import require_output
     from dparse_nlp.config import Entry, applied
     from dparse_nlp.config_text import read_config, read_pair
     from dparse_nlp.sentiment import training
     from dparse_nlp.sentiment.data import Data
     from dparse_nlp.sentiment.model import save
-    from dparse_nlp.training.train import _choose_device
+    from dparse_nlp.training.train import choose_device
 
     flags = {"system": system, "fold": fold, "seed": seed}
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
     entries += [Entry(f"--{key}", key, value) for key, value in flags.items() if value is not None]
     settings = applied(SentimentSettings(), "", entries, "docs/sentiment.md")
     domains = [unlabeled, source_unlabeled, other_unlabeled]
-    _require_output(output, [labeled, *sum(domains, ()), *filter(None, [config_file])])
+    require_output(output, [labeled, *sum(domains, ()), *filter(None, [config_file])])
     if any(domains) and not settings.adapted:
         log(f"warning: unlabeled reviews have no effect on {settings.system}; a pblm system reads them")
         domains = []
 
     tables = ([read_reviews(path, [TEXT], encoding) for path in paths] for paths in domains)
     data = Data(read_reviews(labeled, encoding=encoding), *tables)
-    model = training.train(settings, data, Run(log=log, track=track), _choose_device(device))
+    model = training.train(settings, data, Run(log=log, track=track), choose_device(device))
     save(model, output)
     log(f"wrote {output}")
     click.echo(f"Dev accuracy on fold {settings.fold} of {labeled}: {model.provenance['dev_accuracy']:.2f}")
@@ -96,7 +96,7 @@ def train(
 @click.argument("path", metavar="[INPUT]", default="-")
 @click.option("-m", "--model", "model_path", metavar="MODEL", default=DEFAULT_MODEL, show_default=True)
 @click.option("-o", "--output", metavar="FILE", default="-", help="Where to write.  [default: stdout]")
-@_encoding_option
+@encoding_option
 def predict(path: str, model_path: str, output: str, encoding: str) -> None:
     """Write the table again, with predictions in its `label` column.
 
@@ -119,7 +119,7 @@ def predict(path: str, model_path: str, output: str, encoding: str) -> None:
 @click.argument("system")
 @click.argument("other", required=False)
 @json_option
-@_encoding_option
+@encoding_option
 def score(gold: str, system: str, other: str | None, as_json: bool, encoding: str) -> None:
     """Give accuracy and, for two systems, McNemar's exact test.
 

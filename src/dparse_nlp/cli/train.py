@@ -85,7 +85,7 @@ def command(
     ]
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
     config = Config.of(entries + [flag for flag in flags if flag.value is not None])
-    _require_output(output, [*treebanks, *unlabeled, *filter(None, [dev, config_file, teacher])])
+    require_output(output, [*treebanks, *unlabeled, *filter(None, [dev, config_file, teacher])])
 
     if corpus:
         # The user's own files are added, and their dev file is preferred.
@@ -125,7 +125,7 @@ def command(
         click.echo(SAMPLE_NOTICE.format(adapter=config.core.adapter))
 
 
-def _require_output(output: str, inputs: list[str]) -> None:
+def require_output(output: str, inputs: list[str]) -> None:
     if output == "-" or Path(output).resolve() in {Path(path).resolve() for path in inputs}:
         raise DparseError(f"{output}: the model needs a file of its own; choose another -o")
     require_writable(output)

@@ -120,6 +120,8 @@ class Pipeline:
             groups = [[name for name in group if name in names] for group in order]
         for group in filter(None, groups):
             model = self._stage(f"adapted-{group[-1]}", group, partial(self._adapt_tasks, model, group))
+        for classifier in map(model.classifiers.__getitem__, names):
+            classifier.scale *= self.config.adapter.sparse_weight if classifier.dense else 1
         return model
 
     def _seed_torch(self) -> None:

@@ -44,7 +44,7 @@ def train(
 ) -> Trained:
     core = config.core
     _check(config, data, teacher)
-    run, device = replace(run, seed=core.seed), "cpu" if core.adapter == "raw" else _choose_device(device)
+    run, device = replace(run, seed=core.seed), "cpu" if core.adapter == "raw" else choose_device(device)
 
     def pipeline(labelled: Sequence[Sentence]) -> Pipeline:
         if labelled:
@@ -103,7 +103,7 @@ def _check(config: Config, data: Data, teacher: Model | None) -> None:
     adapter_class(core.adapter)(config.adapter).check()
 
 
-def _choose_device(wanted: str) -> str:
+def choose_device(wanted: str) -> str:
     import torch
 
     if wanted == "cuda" and not torch.cuda.is_available():
