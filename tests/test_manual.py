@@ -28,7 +28,6 @@ def blocks(page, language):
 def test_the_readmes_commands_run(tmp_path, sample):
     """All but the installing itself, which CI and the wheel's test cover."""
     (tmp_path / "corpora").symlink_to(sample.parent)
-    (tmp_path / "story.txt").write_text("The fox wanted to cross the river.\n")
     lines = [
         line for block in blocks("README.md", "sh") for line in block.splitlines() if "pytest" not in line
     ]
