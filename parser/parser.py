@@ -61,10 +61,10 @@ class Parser:
         templates = TEMPLATE_SETS[chosen] if isinstance(chosen, str) else chosen
         return cls(ParserSpec(arcs, templates, settings.projectivity), settings)
 
-    def parse(self, batch: Batch, scorer: Scorer, width: int = 1, normalise: bool = True) -> Trees:
+    def parse(self, batch: Batch, scorer: Scorer, width: int = 1, beam_scorer: Scorer | None = None) -> Trees:
         """Give each sentence one tree, and write it into the batch.
 
-        A beam adds up log-probabilities or, if not told to `normalise`, the scores as they are.
+        A beam adds up log-probabilities, and the scores of a classifier trained for it if there is one.
         """
         every = np.arange(len(batch.sentences))
         beam = Beam(len(every), width)
@@ -73,7 +73,10 @@ class Parser:
             scores = scorer(step.samples)
             if width == 1:
                 return Choice(step.live, *choose(scores, step.legal))
-            return beam.advance(step, log_probabilities(scores, step.legal) if normalise else scores)
+            scores = log_probabilities(scores, step.legal)
+            if beam_scorer:
+                scores += beam_scorer(step.samples)[:, : self.classes]
+            return beam.advance(step, scores)
 
         states, confidence = decode(batch, every, self.actions, self.templates, policy, width)
         found, actions = read_arcs(states, beam.winners())

@@ -108,9 +108,9 @@ class Model:
             if any(kept is not sentence for kept, sentence in zip(supplied, sentences, strict=True)):
                 layers.add("trees")
         elif self.parser:
-            for_beam = options.beam > 1 and BeamTask.name in self.classifiers
-            task = BeamTask.name if for_beam else self.parser.name
-            heads, deprels, probability = self.parser.parse(batch, scorer(task), options.beam, not for_beam)
+            beam_scorer = scorer(BeamTask.name) if BeamTask.name in self.classifiers else None
+            parser = self.parser
+            heads, deprels, probability = parser.parse(batch, scorer(parser.name), options.beam, beam_scorer)
             columns |= {"heads": heads, "deprels": deprels}
             if probability is not None:
                 columns["confidence"] = self.calibration("arcs", probability)
