@@ -1,3 +1,4 @@
+import signal
 import socket
 import string
 import zlib
@@ -15,6 +16,9 @@ from dparse_nlp.corpora import downloads
 from dparse_nlp.model_file import save
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.train import train
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 QUICK = {"tagger.epochs": 3, "tagger.folds": 2, "parser.epochs": 4, "parser.folds": 2, "srl.epochs": 3}
 

@@ -56,7 +56,7 @@ def test_learning_equals_plain_adagrad():
     rng, model = np.random.default_rng(0), learner(feature_dropout=0)
     settings, (weights, squares) = model.settings, np.zeros((2, FEATURES, CLASSES))
     for _ in range(40):
-        some = samples, (legal,), (correct,) = decisions(rng, 1)
+        some = samples, (legal,), (correct,), _ = decisions(rng, 1)
         known = [feature for feature in samples.features[0] if 0 <= feature < FEATURES]
         dense = rng.standard_normal((1, CLASSES), np.float32)
         gradient = autograd(weights[known].sum(0) + dense[0], legal, correct, settings.margin)
