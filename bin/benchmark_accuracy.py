@@ -37,6 +37,8 @@ SYSTEMS = {
     "latent": "--adapter dbn --set dbn.latent_only=true",
     "pblm": "--adapter pblm",
     "control": "--adapter pblm --set pblm.pretraining_epochs=0",
+    "paper": "--adapter pblm --set pblm.both_directions=false --set pblm.subwords=false --set pblm.tune=false"
+    " --set pblm.context_layers=0 --set pblm.hidden=0 --set pblm.ranking=mutual-information",
     "encoder": "--adapter encoder",
     "self": "--self-train",
     "taught": "--teacher {teacher}",
