@@ -1,5 +1,6 @@
 import csv
 import errno
+import hashlib
 import json
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from dparse_nlp.corpora import downloads
 from dparse_nlp.model_file import load
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
@@ -152,3 +154,19 @@ def test_a_full_disk_spares_the_old_model(dparse, quick_flags, tmp_path, monkeyp
     assert "model: cannot write it: No space left" in dparse("train", *flags).stderr
     assert (tmp_path / "model").read_text() == "the old model"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "model"]
+
+
+def test_a_named_corpus_comes_from_the_cache_or_says_what_to_fetch(
+    dparse, quick_flags, sample, tmp_path, monkeypatch
+):
+    arguments = ["train", "--corpus", "ewt", "-o", tmp_path / "model", *quick_flags]
+    assert f"put them in {tmp_path}" in dparse(*arguments).stderr
+    files = []
+    for name in ("news-train.conllu", "news-dev.conllu", "story-test.conllu"):
+        content = (sample / name).read_bytes()
+        (tmp_path / name).write_bytes(content)
+        files.append(downloads.Download("sample", name, f"sha256:{hashlib.sha256(content).hexdigest()}"))
+    monkeypatch.setitem(downloads.DATASETS, "ewt", downloads.Dataset("A licence.", tuple(files)))
+    assert dparse(*arguments).exit_code == 0
+    used = [(file["use"], file["name"]) for file in load(tmp_path / "model").provenance["data"]]
+    assert used == [("train", "news-train.conllu"), ("dev", "news-dev.conllu")]
