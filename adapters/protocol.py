@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
@@ -33,6 +33,8 @@ class AdapterSettings(Settings, frozen=True):
     dense_loss: Amount = 0.0
     # Scales the sparse weights after training. They fit the treebank's domain more closely than states do.
     sparse_weight: Amount = 1.0
+    # The share of the decisions that are learned without their sparse part.
+    raw_dropout: Dropout = 0.0
 
 
 class Inputs(NamedTuple):
@@ -40,6 +42,19 @@ class Inputs(NamedTuple):
 
     sparse: Array | None  # As `Samples.features`.
     dense: Dense | None = None  # [rows, any width]
+
+
+class Checkpoints:
+    """Keeps the progress of one call of `pretrain` or `fit`, for the same call in a later run.
+
+    `settings` is all of the adapter's that bears on the call. The data is taken care of.
+    """
+
+    def load(self, settings: object) -> dict[str, Array] | None:
+        return None
+
+    def save(self, settings: object, tensors: dict[str, Array]) -> None:
+        """Replaces what was saved before."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,7 @@ class Run:
     log: Callable[[str], None] = lambda _: None
     # Wraps a sequence in a progress bar with a title.
     track: Callable[[Sequence[Any], str], Iterable[Any]] = lambda steps, _: steps
+    checkpoints: Checkpoints = Checkpoints()  # noqa: RUF009 (it has no state)
 
 
 class Adapter:
@@ -57,6 +73,8 @@ class Adapter:
 
     Settings: ClassVar[type[AdapterSettings]] = AdapterSettings
     needs_unlabeled: ClassVar[bool] = False
+    # Named sets of its settings, for `--set NAME.preset=...`.
+    presets: ClassVar[Mapping[str, Mapping[str, object]]] = {}
 
     def __init__(self, settings: AdapterSettings, device: str = "cpu") -> None:
         # The model file records these as they stand after training, so sizes chosen then can go here.

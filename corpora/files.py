@@ -86,6 +86,13 @@ def write_text(pieces: Iterable[str], path: StrPath) -> None:
             file.write(piece.encode())
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DparseError(f"{folder}: cannot make it: {error.strerror}; choose another path") from None
+
+
 def require_writable(path: StrPath) -> None:
     """Refuse now a path that could not be written at the end of a long job."""
     if not is_standard_stream(path):

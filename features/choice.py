@@ -13,24 +13,33 @@ SMALLEST_GRADIENT = 0.02
 
 
 @kernel
-def _choose(scores: Array, legal: Array, best: Array, probability: Array) -> None:
+def _choose(scores: Array, legal: Array, listed: Array, best: Array, probability: Array) -> None:
     for row in range(len(legal)):
-        top, choice = np.float32(-np.inf), -1
+        # Listing the legal classes, and then the few that count, takes no branch that could be mispredicted.
+        count = 0
         for option in range(legal.shape[1]):
-            # Even if a score is not a number, the choice is legal: the moves check no bounds.
-            if legal[row, option] and (scores[row, option] > top or choice < 0):
-                top, choice = scores[row, option], option
+            listed[np.uint32(count)] = option
+            count += legal[row, option]
+        # Even if a score is not a number, the choice is legal: the moves check no bounds.
+        own, choice = scores[row], listed[0] if count else -1
+        top = own[choice]
+        for i in range(count):
+            better = own[listed[i]] > top
+            top, choice = own[listed[i]] if better else top, listed[i] if better else choice
+        near = 0
+        for i in range(count):
+            listed[np.uint32(near)] = option = listed[i]
+            near += own[option] - top > np.float32(NEGLIGIBLE)
         total = 0.0
-        for option in range(legal.shape[1]):
-            if legal[row, option] and scores[row, option] - top > NEGLIGIBLE:
-                total += math.exp(scores[row, option] - top)
+        for i in range(near):
+            total += math.exp(own[listed[i]] - top)
         best[row], probability[row] = choice, 1 / max(total, 1.0)
 
 
 def choose(scores: Array, legal: Array) -> tuple[Array, Array]:
     """Each row's best legal class, and its probability among the legal ones."""
     best, probability = np.empty(len(legal), np.intp), np.empty(len(legal), np.float32)
-    _choose(scores, legal, best, probability)
+    _choose(scores, legal, np.empty(legal.shape[1] + 1, np.uint32), best, probability)
     return best, probability
 
 

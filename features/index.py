@@ -5,46 +5,65 @@ from __future__ import annotations
 import numpy as np
 
 from dparse_nlp.errors import DparseError
-from dparse_nlp.features.kernels import Array, kernel, prefetch
+from dparse_nlp.features.kernels import Array, aligned_zeros, kernel
+from dparse_nlp.features.simd import BUCKET, find_in_bucket, prefetch
 
 # A slot is one int64, so that a probe is one cache miss: a feature's id above, its number below.
 FEATURE_BITS, NUMBER_BITS = 37, 26
 FEATURE_MASK, NUMBER_MASK = (1 << FEATURE_BITS) - 1, (1 << NUMBER_BITS) - 1
-_LOOK_AHEAD = 24
+_LOOK_AHEAD = 48
 
 
 @kernel
-def _probe(slots: Array, feature: int) -> int:
-    """The slot that holds `feature`, or the free one where it belongs."""
-    mask = len(slots) - 1
-    slot = feature & mask
-    while slots[slot] >= 0 and slots[slot] >> NUMBER_BITS != feature:
-        slot = (slot + 1) & mask
-    return slot
+def _home(slots: Array, feature: int) -> int:
+    """The first slot of the feature's bucket, a cache line that is searched in one step."""
+    return feature * BUCKET & (len(slots) - 1)
+
+
+@kernel
+def _number(slots: Array, feature: int) -> int:
+    """Its number, or -1. Whether it is known cannot be predicted, so that takes no branch."""
+    start, wanted = _home(slots, feature), (feature & FEATURE_MASK) << NUMBER_BITS
+    place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
+    while slots[np.uint64(start + BUCKET - 1)] >= 0 and place == BUCKET:
+        start = (start + BUCKET) & (len(slots) - 1)
+        place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
+    absent = -np.int64(place // BUCKET) | feature >> 63
+    return slots[np.uint64(start + (place & BUCKET - 1))] & NUMBER_MASK | absent  # type: ignore[no-any-return]
 
 
 @kernel
 def _lookup(slots: Array, features: Array, numbers: Array) -> None:
     last = len(features) - 1
     for i in range(len(features)):
-        prefetch(slots, features[min(i + _LOOK_AHEAD, last)] & (len(slots) - 1))
-        entry = slots[_probe(slots, features[i] & FEATURE_MASK)]
-        numbers[i] = -1 if (entry | features[i]) < 0 else entry & NUMBER_MASK
+        prefetch(slots, _home(slots, features[np.uint64(min(i + _LOOK_AHEAD, last))]))
+        numbers[i] = _number(slots, features[i])
 
 
 @kernel
 def _add(slots: Array, features: Array, size: int, known: Array, counts: Array) -> int:
     last = len(features) - 1
     for i in range(len(features)):
-        prefetch(slots, features[min(i + _LOOK_AHEAD, last)] & (len(slots) - 1))
-        if features[i] >= 0:
-            feature = features[i] & FEATURE_MASK
-            slot = _probe(slots, feature)
-            if slots[slot] < 0:
-                slots[slot], known[size] = feature << NUMBER_BITS | size, feature
-                size += 1
-            counts[slots[slot] & NUMBER_MASK] += 1
+        prefetch(slots, _home(slots, features[min(i + _LOOK_AHEAD, last)]))
+        if features[i] < 0:
+            continue
+        feature = features[i] & FEATURE_MASK
+        number = _number(slots, feature)
+        if number < 0:
+            start = _home(slots, feature)
+            while slots[start + BUCKET - 1] >= 0:
+                start = (start + BUCKET) & (len(slots) - 1)
+            slots[start + find_in_bucket(slots, start, -1, -1)] = feature << NUMBER_BITS | size
+            number, known[size] = size, feature
+            size += 1
+        counts[number] += 1
     return size
+
+
+def _empty_slots(count: int) -> Array:
+    slots = aligned_zeros(max(count, BUCKET), np.int64)
+    slots[:] = -1
+    return slots
 
 
 def _flat(features: Array) -> Array:
@@ -57,7 +76,7 @@ class FeatureIndex:
     def __init__(self, features: Array | None = None) -> None:
         self._size = 0
         self._features, self._counts = np.zeros(0, np.int64), np.zeros(0, np.int64)
-        self._slots = np.full(1, -1, np.int64)
+        self._slots = _empty_slots(0)
         if features is not None:
             self.add(features)
 
@@ -81,7 +100,7 @@ class FeatureIndex:
         if needed > len(self._features):
             known, counts, capacity = self.features, self.counts, 1 << needed.bit_length()
             self._features, self._counts = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
-            self._slots = np.full(2 * capacity, -1, np.int64)
+            self._slots = _empty_slots(2 * capacity)
             _add(self._slots, known, 0, self._features, self._counts)
             self._counts[: self._size] = counts
         self._size = _add(self._slots, _flat(features), self._size, self._features, self._counts)

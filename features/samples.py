@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -27,6 +27,8 @@ class Samples:
     # and -2 the root. The first slot always holds a word.
     anchors: Array
     batch: Batch
+    # bool [templates]: which columns of `features` name a word or a lemma.
+    lexical: Array | None = None
 
     def __len__(self) -> int:
         return len(self.features)
@@ -83,7 +85,7 @@ class Decisions(NamedTuple):
         features, anchors, legal, correct = map(np.concatenate, columns)
         if not (answered := correct.any(1)).all():
             features, anchors, legal, correct = (a[answered] for a in (features, anchors, legal, correct))
-        return cls(Samples(features, anchors, parts[0].samples.batch), legal, correct)
+        return cls(replace(parts[0].samples, features=features, anchors=anchors), legal, correct)
 
 
 class Task(Protocol):

@@ -17,11 +17,14 @@ from dparse_nlp.errors import DparseError
 from dparse_nlp.features.index import FEATURE_BITS
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Samples
+from dparse_nlp.features.simd import LANES, add_product
 from dparse_nlp.features.words import COLUMN, NO_WORD, POSITION, REMAINING, Batch
 
 MAX_ATOMS = 5
 _ATOM = re.compile(r"(\w+)(?:\[([-+]?\d{1,2})\])?\.(\w+)")
 _FACT = -1
+_BLOCK = LANES
+_LEXICAL = {COLUMN[name] for name in ("form", "cased", "lemma", "sense")}
 
 
 @dataclass(frozen=True)
@@ -38,41 +41,54 @@ def _random_words(text: str, count: int) -> list[int]:
 
 
 @kernel
+def _read_atom(table: Array, nodes: Array, facts: Array, atom: Array, values: Array) -> None:
+    node, offset, column = np.uint32(atom[0]), atom[1], np.uint32(atom[2])
+    if atom[0] == _FACT:
+        for row in range(len(nodes)):
+            values[row] = np.uint32(facts[row, column])
+    elif offset == 0:
+        for row in range(len(nodes)):
+            values[row] = table[nodes[row, node], column]
+    else:
+        for row in range(len(nodes)):
+            word = nodes[row, node]
+            room = table[word, POSITION if offset < 0 else REMAINING]
+            values[row] = table[word + offset if (word >= 0) & (abs(offset) <= room) else NO_WORD, column]
+
+
+@kernel
 def _extract(
     table: Array,
     nodes: Array,
     facts: Array,
-    atoms: Array,
-    parts: Array,
-    factors: Array,
-    bags: Array,
+    program: tuple[Array, Array, Array, Array],
     values: Array,
     features: Array,
 ) -> None:
-    for row in range(len(nodes)):
+    """A block of rows at a time, so that the inner loops have no branches and fill whole registers."""
+    atoms, parts, factors, bags = program
+    for start in range(0, len(nodes), _BLOCK):
+        end = min(start + _BLOCK, len(nodes))
         for atom in range(len(atoms)):
-            node, offset, column = atoms[atom, 0], atoms[atom, 1], atoms[atom, 2]
-            if node == _FACT:
-                values[atom] = np.uint32(facts[row, column])
-                continue
-            word = nodes[row, node]
-            if offset != 0:
-                inside = word >= 0 and -np.int64(table[word, POSITION]) <= offset <= table[word, REMAINING]
-                word = word + offset if inside else NO_WORD
-            values[atom] = table[word, column]
+            _read_atom(table, nodes[start:end], facts[start:end], atoms[atom], values[atom])
+        block, totals = features[start:end], values[len(atoms)]
         # Multiply-shift hashing (Dietzfelbinger 1996): the top bits of a random affine map.
         for template in range(len(parts)):
-            total = factors[template, MAX_ATOMS]
+            for row in range(_BLOCK):
+                totals[row] = factors[template, MAX_ATOMS]
             for part in range(MAX_ATOMS):
-                total += factors[template, part] * values[parts[template, part]]
-            features[row, template] = total >> np.uint64(64 - FEATURE_BITS)
+                if not factors[template, part]:
+                    break
+                add_product(totals, factors[template, part], values[parts[template, part]])
+            for row in range(len(block)):
+                block[row, template] = totals[row] >> np.uint64(64 - FEATURE_BITS)
         for member in range(len(bags)):
             template, node, first = bags[member, 0], bags[member, 1], bags[member, 2]
-            repeated = False
-            for earlier in range(first, template):
-                repeated |= features[row, earlier] == features[row, template]
-            if repeated or nodes[row, node] == NO_WORD:
-                features[row, template] = -1
+            for row in range(len(block)):
+                unused = nodes[start + row, node] == NO_WORD
+                for earlier in range(first, template):
+                    unused |= block[row, earlier] == block[row, template]
+                block[row, template] |= -np.int64(unused)
 
 
 class Templates:
@@ -82,6 +98,7 @@ class Templates:
         # The first template has no atoms: it is the bias.
         parts, factors = [[0] * MAX_ATOMS], [[0] * MAX_ATOMS + _random_words("", 1)]
         bags: list[tuple[int, int, int]] = []
+        lexical = [False]
         for text in self.texts:
             choices = [self._resolve(atom, text) for atom in re.split(r"(?<!\[)\+", text)]
             unused = [0] * (MAX_ATOMS - len(choices))
@@ -95,9 +112,10 @@ class Templates:
                 chosen = [choice[member % len(choice)] for choice in choices]
                 parts.append([atoms.setdefault(atom, len(atoms)) for atom in chosen] + unused)
                 factors.append([*multipliers, *unused, salt])
+                lexical.append(any(node != _FACT and column in _LEXICAL for node, _, column in chosen))
         self._atoms = np.array(list(atoms), np.int32).reshape(-1, 3)
         self._parts, self._factors = np.array(parts, np.uint32), np.array(factors, np.uint64)
-        self._bags = np.array(bags, np.int32).reshape(-1, 3)
+        self._bags, self._lexical = np.array(bags, np.int32).reshape(-1, 3), np.array(lexical)
 
     def __len__(self) -> int:
         """The number of features in a row."""
@@ -122,8 +140,8 @@ class Templates:
         nodes = np.ascontiguousarray(nodes, np.int32)
         facts = nodes if facts is None else facts
         features = np.empty((len(nodes), len(self._parts)), np.int64)
-        values = np.zeros(len(self._atoms) + 1, np.uint64)
+        values = np.empty((len(self._atoms) + 1, _BLOCK), np.uint64)
         _extract(
-            batch.table, nodes, facts, self._atoms, self._parts, self._factors, self._bags, values, features
+            batch.table, nodes, facts, (self._atoms, self._parts, self._factors, self._bags), values, features
         )
-        return Samples(features, nodes[:, : self.vocabulary.anchors], batch)
+        return Samples(features, nodes[:, : self.vocabulary.anchors], batch, self._lexical)

@@ -1,43 +1,62 @@
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from dparse_nlp.adapters.dbn.network import Network
+from dparse_nlp.adapters.dbn.presets import PRESETS
 from dparse_nlp.adapters.dbn.settings import DbnSettings
 from dparse_nlp.adapters.protocol import Adapter, Inputs, Run
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 
+if TYPE_CHECKING:
+    from torch import nn
+
+    from dparse_nlp.adapters.dbn.tuning import TunedNetwork
+
 
 class DbnAdapter(Adapter):
     """Latent features from a grouped deep belief network over both domains (Yang et al. 2015)."""
 
-    Settings, needs_unlabeled = DbnSettings, True
+    Settings, needs_unlabeled, presets = DbnSettings, True, PRESETS
     settings: DbnSettings
 
     def __init__(self, settings: DbnSettings, device: str = "cpu") -> None:
         super().__init__(settings, device)
         self.networks: dict[str, Network] = {}
+        # These stand in for their networks from `fit` until the next `load`.
+        self._tuned: dict[str, TunedNetwork] = {}
 
     def adapts(self, task: str) -> bool:
         return task in self.settings.tasks
 
     def fit(self, task: str, samples: Iterable[Samples], run: Run) -> None:
-        from dparse_nlp.adapters.dbn.learning import DbnLearner
+        from dparse_nlp.adapters.dbn.learning import learn
+        from dparse_nlp.adapters.dbn.tuning import TunedNetwork
 
-        learner = DbnLearner(task, samples, self.settings, self.device, run)
-        if learner.census.samples:
-            self.networks[task] = learner.learn()
+        if tensors := learn(task, samples, self.settings, self.device, run):
+            self.networks[task] = Network(tensors)
+            if self.settings.tune:
+                self._tuned[task] = TunedNetwork(tensors, self.settings.masking, self.device)
+
+    def parameters(self, task: str) -> list[nn.Parameter]:
+        return self._tuned[task].parameters if task in self._tuned else []
 
     def transform(self, task: str, samples: Samples, training: bool = False) -> Inputs:
         if task not in self.networks:  # It had no samples, as with roles of nouns where only verbs have any.
             return Inputs(samples.features)
-        latent = self.networks[task].latent(samples.features)
-        return Inputs(None if self.settings.latent_only else samples.features, latent)
+        sparse = None if self.settings.latent_only else samples.features
+        if task not in self._tuned:
+            return Inputs(sparse, self.networks[task].latent(samples.features))
+        latent = self._tuned[task].latent(samples, training)
+        return Inputs(sparse, latent if training else latent.cpu().numpy())
 
     def tensors(self) -> dict[str, Array]:
         return {
             f"{task}.{name}": array
             for task, network in self.networks.items()
-            for name, array in network.tensors.items()
+            for name, array in (self._tuned.get(task) or network).tensors.items()
         }
 
     def load(self, tensors: dict[str, Array]) -> None:
@@ -46,3 +65,4 @@ class DbnAdapter(Adapter):
             task, name = key.split(".")
             by_task.setdefault(task, {})[name] = array
         self.networks = {task: Network(arrays) for task, arrays in by_task.items()}
+        self._tuned = {}

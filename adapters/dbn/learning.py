@@ -1,103 +1,93 @@
-"""Greedy layer-wise pretraining, then fine-tuning as an autoencoder (the paper's section 3.4)."""
+"""Learns one task's network without labels, through the stages and their checkpoints."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dparse_nlp.adapters.dbn.network import Network
-from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm, Window
+from dparse_nlp.adapters.dbn.feed import Feed
+from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm
 from dparse_nlp.adapters.dbn.settings import BUDGETS, DbnSettings, Schedule, Sizes
 from dparse_nlp.adapters.dbn.splitting import TARGET_ONLY, Census, split
+from dparse_nlp.adapters.dbn.stages import Autoencoder, FirstLayer, Groups, SecondLayer, Stage, take_step
 from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.errors import DparseError
 from dparse_nlp.features.index import FeatureIndex
+from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 
-_STANDARDISING_SAMPLES = 20_000
+_STANDARDISING_BATCHES, _STANDARDISING_BATCH = 20, 1000
 
 
-class Descent:
-    """Gradient descent that, for a table with a row per feature, touches only the window's rows."""
-
-    def __init__(self, parameters: Sequence[Tensor], tables: int, rate: float, settings: DbnSettings) -> None:
-        """The first `tables` parameters are such tables."""
-        self.parameters, self.tables, self.rate, self.settings = parameters, tables, rate, settings
-        self.history = [torch.zeros_like(parameter) for parameter in parameters]
-
-    @torch.no_grad()
-    def step(self, gradients: Iterable[Tensor], units: Tensor | None = None) -> None:
-        for i, (parameter, history, gradient) in enumerate(
-            zip(self.parameters, self.history, gradients, strict=True)
-        ):
-            if units is not None and i < self.tables:
-                rows = units.flatten()
-                values, past = parameter.index_select(0, rows), history.index_select(0, rows)
-                self._update(values, past, gradient.flatten(0, 1))
-                parameter.index_copy_(0, rows, values)
-                history.index_copy_(0, rows, past)
-            else:
-                self._update(parameter, history, gradient)
-
-    def _update(self, values: Tensor, history: Tensor, gradient: Tensor) -> None:
-        if self.settings.weight_decay:
-            gradient = gradient.add(values, alpha=self.settings.weight_decay)
-        if self.settings.optimizer == "sgd":
-            values.sub_(history.mul_(self.settings.momentum).add_(gradient), alpha=self.rate)
-        else:
-            values.addcdiv_(
-                gradient, history.addcmul_(gradient, gradient).sqrt().add_(1e-4), value=-self.rate
-            )
+def learn(
+    task: str, stream: Iterable[Samples], settings: DbnSettings, device: str, run: Run
+) -> dict[str, Array] | None:
+    """The tensors of a `Network`, or None if the task has no samples."""
+    own = settings.for_task(task)
+    saved = run.checkpoints.load(own) or {}
+    if "features" in saved:
+        run.log(f"dbn for {task}: resumed")
+        return saved
+    census = Census.take(stream, own.min_count, own.features or BUDGETS[device].features, own.target_share)
+    if not census.samples:
+        return None
+    tensors = _Learner(task, census, own, device, run, saved, settings.checkpoint_minutes).learn(stream)
+    if not all(np.isfinite(array).all() for array in tensors.values()):
+        raise DparseError(f"the dbn for {task} diverged; lower its learning rates")
+    run.checkpoints.save(own, tensors)
+    return tensors
 
 
-class DbnLearner:
+class _Learner:
+    """A resumed run draws the same batches as the first, and skips the steps up to its checkpoint."""
+
     def __init__(
-        self, task: str, stream: Iterable[Samples], settings: DbnSettings, device: str, run: Run
+        self,
+        task: str,
+        census: Census,
+        settings: DbnSettings,
+        device: str,
+        run: Run,
+        saved: dict[str, Array],
+        checkpoint_minutes: float,
     ) -> None:
-        self.task, self.stream, self.settings, self.device, self.run = task, stream, settings, device, run
-        self.budget = BUDGETS[device]
-        self.census = Census.take(stream, settings.min_count, settings.features or self.budget.features)
+        self.title, self.census, self.settings = f"dbn for {task}", census, settings
+        self.device, self.run, self.saved, self.interval = device, run, saved, 60 * checkpoint_minutes
+        self.steps, self.saved_steps, self.saved_at = 0, int(saved.pop("steps", 0)), time.monotonic()
 
-    def learn(self) -> Network:
-        census, device = self.census, self.device
-        sizes = Sizes.choose(len(census.features), self.settings, self.budget)
+    def learn(self, stream: Iterable[Samples]) -> dict[str, Array]:
+        census, settings, device, budget = self.census, self.settings, self.device, BUDGETS[self.device]
+        sizes = Sizes.choose(len(census.features), settings, budget)
         # Within a group the order is random, since a window samples runs of units.
-        used, groups = np.unique(split(census, sizes.groups, self.settings.splitting), return_inverse=True)
-        order = np.lexsort((torch.rand(len(groups)).numpy(), groups))
-        self.index, self.group_of = (
-            FeatureIndex(census.features[order]),
-            torch.tensor(groups[order], device=device),
-        )
-        self.starts = torch.tensor(np.searchsorted(groups[order], np.arange(len(used) + 1)), device=device)
-        units1 = len(used) * sizes.units_per_group
+        used, group_of = np.unique(split(census, sizes.groups, settings.splitting), return_inverse=True)
+        order = np.lexsort((torch.rand(len(group_of)).numpy(), group_of))
+        starts = np.searchsorted(group_of[order], np.arange(len(used) + 1))
+        groups = Groups(torch.tensor(group_of[order], device=device), torch.tensor(starts, device=device))
         self.run.log(
-            f"dbn for {self.task}, on {device}: {census.samples:,} samples, {len(order):,} features "
+            f"{self.title}, on {device}: {census.samples:,} samples, {len(order):,} features "
             f"({(census.kinds == TARGET_ONLY).sum():,} of the target alone) in {len(used)} groups, "
-            f"{units1:,} and {sizes.units2:,} hidden units"
+            f"{len(used) * sizes.units_per_group:,} and {sizes.units2:,} hidden units"
         )
-        # Each visible bias starts at its feature's frequency (Hinton 2010).
-        frequency = torch.tensor(
-            np.append(census.counts[order], 1) / (census.samples + 1), dtype=torch.float32
-        )
-        first = GroupedRbm(
-            0.01 * torch.randn(len(order) + 1, sizes.units_per_group, device=device),
-            frequency.logit(1e-7).to(device),
-            torch.zeros(len(used), 1, sizes.units_per_group, device=device),
-        )
-        self._pretrain_first(first)
-        mean = torch.cat([first.hidden(active, self.group_of) for active in self._some()]).mean(0)
-        second = Rbm(
-            0.05 * torch.randn(units1, sizes.units2, device=device),
-            mean.logit(1e-3),
-            torch.zeros(sizes.units2, device=device),
-            mean,
-        )
-        self._pretrain_second(first, second)
-        self._fine_tune(first, second)
+        resident = settings.samples == "resident" or (settings.samples == "auto" and device == "cuda")
+        self.feed = Feed(stream, FeatureIndex(census.features[order]), device, resident, self.run.seed)
 
-        latent = torch.cat([second.hidden(first.hidden(active, self.group_of)) for active in self._some()])
-        arrays = {
-            "groups": self.group_of.int(),
+        frequency = torch.tensor(census.counts[order] / (census.samples + 1), device=device)
+        first = GroupedRbm.initial(frequency, len(used), sizes.units_per_group)
+        stage: Stage = FirstLayer(first, groups, settings)
+        self._train("first layer", stage, settings.layer1, budget.pretraining, [])
+        mean = torch.cat([first.hidden(active, groups.group_of) for active in self._some()]).mean(0)
+        second = Rbm.initial(mean, sizes.units2)
+        stage = SecondLayer(first, second, groups, settings)
+        self._train("second layer", stage, settings.layer2, budget.pretraining, [*first, mean])
+        stage = Autoencoder(first, second, groups, torch.tensor(census.lexical, device=device), settings)
+        self._train("fine-tuning", stage, settings.fine_tuning, budget.fine_tuning, [mean])
+
+        latent = torch.cat([second.hidden(first.hidden(active, groups.group_of)) for active in self._some()])
+        tensors = {
+            "groups": groups.group_of.int(),
             "weights1": first.weights[:-1].half(),
             "bias1": first.hidden_bias.squeeze(1),
             "weights2": second.weights,
@@ -105,60 +95,41 @@ class DbnLearner:
             "mean": latent.mean(0),
             "spread": latent.std(0, correction=0) + 0.05,
         }
-        return Network(
-            {"features": self.index.features, **{k: v.detach().cpu().numpy() for k, v in arrays.items()}}
-        )
-
-    def _endless(self, size: int) -> Iterator[Tensor]:
-        while True:
-            for samples in filter(len, self.stream):
-                active = torch.from_numpy(self.index.lookup(samples.features))[torch.randperm(len(samples))]
-                yield from active.to(self.device).long().tensor_split(max(1, round(len(samples) / size)))
+        return {"features": self.feed.index.features, **{k: v.cpu().numpy() for k, v in tensors.items()}}
 
     def _some(self) -> Iterator[Tensor]:
-        batches, size = self._endless(1000), min(_STANDARDISING_SAMPLES, self.census.samples)
-        return (next(batches) for _ in range(size // 1000 + 1))
+        batches = min(_STANDARDISING_BATCHES, self.census.samples // _STANDARDISING_BATCH + 1)
+        return islice(self.feed.batches(_STANDARDISING_BATCH), batches)
 
-    def _batches(self, schedule: Schedule, stage: str, budget: int) -> Iterator[Tensor]:
+    def _train(self, name: str, stage: Stage, schedule: Schedule, budget: int, fixed: list[Tensor]) -> None:
+        """`fixed` is what earlier stages learned and this one leaves alone."""
         total = min(schedule.epochs * self.census.samples, schedule.max_samples or budget)
-        self.run.log(f"dbn for {self.task}: {stage} on {total:,} samples")
-        batches = self._endless(schedule.batch)
-        for _ in self.run.track(range(-(-total // schedule.batch)), f"dbn for {self.task}: {stage}"):
-            yield next(batches)
+        steps, batches = range(-(-total // schedule.batch)), self.feed.batches(schedule.batch)
+        self.run.log(f"{self.title}: {name} on {total:,} samples")
+        state = [*fixed, *stage.descent.parameters, *stage.descent.history]
+        for _ in self.run.track(steps, f"{self.title}: {name}"):
+            active = next(batches)
+            self.steps += 1
+            if self.steps == self.saved_steps:
+                self.run.log(f"{self.title}: resumed at step {self.steps:,}")
+                for number, tensor in enumerate(state):
+                    tensor.copy_(torch.tensor(self.saved.pop(str(number))))
+            elif self.steps > self.saved_steps:
+                self._seed(2 * self.steps)
+                take_step(stage, active, self.settings)
+                self._save_if_due(state)
+        self._seed(2 * self.steps + 1)
 
-    def _window(self, active: Tensor) -> Window:
-        return Window.around(active, self.group_of, self.starts, self.settings.negatives)
+    def _seed(self, moment: int) -> None:
+        """Each step's random numbers are its own, so that a checkpoint needs no generator's state."""
+        seed = int(np.random.SeedSequence([self.run.seed, moment]).generate_state(1)[0])
+        if self.device == "cuda":
+            torch.cuda.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)
 
-    def _pretrain_first(self, first: GroupedRbm) -> None:
-        descent = Descent(first, 2, self.settings.layer1.learning_rate, self.settings)
-        for window in map(
-            self._window, self._batches(self.settings.layer1, "first layer", self.budget.pretraining)
-        ):
-            descent.step(first.contrastive_divergence(window), window.units)
-
-    def _pretrain_second(self, first: GroupedRbm, second: Rbm) -> None:
-        descent = Descent(second[:3], 0, self.settings.layer2.learning_rate, self.settings)
-        for active in self._batches(self.settings.layer2, "second layer", self.budget.pretraining):
-            descent.step(second.contrastive_divergence(first.hidden(active, self.group_of)))
-
-    def _fine_tune(self, first: GroupedRbm, second: Rbm) -> None:
-        """The decoder starts as the encoder's transpose and is untied (Hinton and Salakhutdinov 2006)."""
-        tables = [first.weights, first.weights.clone(), first.visible_bias]
-        dense = [first.hidden_bias, *second[:3], second.weights.T.clone()]
-        descent = Descent(
-            [*tables, *dense], len(tables), self.settings.fine_tuning.learning_rate, self.settings
-        )
-        for window in map(
-            self._window, self._batches(self.settings.fine_tuning, "fine-tuning", self.budget.fine_tuning)
-        ):
-            leaves = [t[window.units].requires_grad_() for t in tables] + [
-                d.detach().requires_grad_() for d in dense
-            ]
-            up1, down1, visible_bias, bias1, up2, down_bias2, bias2, down2 = leaves
-            h1 = (window.up(window.visible, up1) + bias1).sigmoid().transpose(0, 1)
-            h2 = torch.addmm(bias2, h1.flatten(1) - second.visible_mean, up2).sigmoid()
-            decoded = torch.addmm(down_bias2, h2 - 0.5, down2).sigmoid().view(h1.shape).transpose(0, 1)
-            logits = window.down(decoded, down1, visible_bias)
-            # The cross-entropy's gradient by the logits, which is cheaper than the loss itself.
-            error = logits.detach().sigmoid().sub_(window.visible).mul_(window.weights / len(h2))
-            descent.step(torch.autograd.grad(logits, leaves, error), window.units)
+    def _save_if_due(self, state: list[Tensor]) -> None:
+        if time.monotonic() - self.saved_at >= self.interval:
+            tensors = {str(number): tensor.cpu().numpy() for number, tensor in enumerate(state)}
+            self.run.checkpoints.save(self.settings, {"steps": np.array(self.steps), **tensors})
+            self.saved_at = time.monotonic()

@@ -2,8 +2,10 @@
 
 from typing import Literal, NamedTuple
 
+from msgspec.structs import asdict, replace
+
 from dparse_nlp.adapters.protocol import AdapterSettings
-from dparse_nlp.features.settings import Amount, Count, Dropout, Rate, Settings, Size
+from dparse_nlp.features.settings import Amount, Count, Dropout, Probability, Rate, Settings, Size
 
 TaskName = Literal["tagger", "parser", "predicates", "senses", "verb_roles", "other_roles"]
 
@@ -15,6 +17,14 @@ class Schedule(Settings, frozen=True):
     max_samples: Size = 0  # 0 chooses by device.
     batch: Count = 128
     learning_rate: Rate = 0.05
+
+
+class Dimensions(Settings, frozen=True):
+    """m, n1 and n2 in the paper."""
+
+    features: Size = 0
+    units1: Size = 0
+    units2: Size = 0
 
 
 class DbnSettings(AdapterSettings, frozen=True):
@@ -31,6 +41,14 @@ class DbnSettings(AdapterSettings, frozen=True):
     groups: Size = 0
     units1: Size = 0
     units2: Size = 0
+    # For the semantic tasks. 0 takes the size above.
+    semantic: Dimensions = Dimensions()
+    # Up to this share of `features` is kept for those of the target domain alone, however rare.
+    target_share: Probability = 0.0
+    # The share of the lexical features that fine-tuning hides from the encoder.
+    masking: Probability = 0.0
+    # The task's classifier goes on to train the network.
+    tune: bool = False
     # How many features that are off in a whole batch each group reconstructs, at least.
     negatives: Count = 16
     optimizer: Literal["adagrad", "sgd"] = "adagrad"
@@ -39,6 +57,21 @@ class DbnSettings(AdapterSettings, frozen=True):
     layer1: Schedule = Schedule(learning_rate=0.3)
     layer2: Schedule = Schedule(learning_rate=0.04)
     fine_tuning: Schedule = Schedule(learning_rate=0.05)
+    # Of the matrix products; weights stay float32. "auto" is bfloat16 on CUDA.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    # Keep every sample on the device, or extract them anew in each pass. "auto" keeps them on CUDA.
+    samples: Literal["auto", "resident", "streamed"] = "auto"
+    checkpoint_minutes: Amount = 10.0
+
+    def for_task(self, task: str) -> "DbnSettings":
+        """What learning this task's network without labels depends on."""
+        sizes = {} if task in ("tagger", "parser") else asdict(self.semantic)
+        unused = (*AdapterSettings.__struct_fields__, *_NOT_OF_THE_NETWORK)
+        defaults = {name: getattr(DbnSettings(), name) for name in unused}
+        return replace(self, **defaults, **{name: size for name, size in sizes.items() if size})
+
+
+_NOT_OF_THE_NETWORK = ("latent_only", "tasks", "semantic", "tune", "checkpoint_minutes")
 
 
 class Budget(NamedTuple):

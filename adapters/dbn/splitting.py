@@ -19,24 +19,30 @@ class Census(NamedTuple):
     counts: Array
     kinds: Array
     samples: int
+    lexical: Array  # As `Samples.lexical`.
 
     @classmethod
-    def take(cls, stream: Iterable[Samples], min_count: int, limit: int) -> "Census":
-        """Keeps the `limit` most frequent of those seen `min_count` times."""
+    def take(cls, stream: Iterable[Samples], min_count: int, limit: int, target_share: float = 0) -> "Census":
+        """Keeps the `limit` most frequent of those seen `min_count` times, but for the target's share."""
         source, target, samples = FeatureIndex(), FeatureIndex(), 0
+        lexical = np.zeros(1, bool)
         for batch in stream:
             in_target = batch.domain == 1
             source.add(batch.features[~in_target])
             target.add(batch.features[in_target])
             samples += len(batch)
+            lexical = lexical if batch.lexical is None else batch.lexical
         shared = target.lookup(source.features)
         new = source.lookup(target.features) < 0
         features = np.concatenate([source.features, target.features[new]])
         counts = np.concatenate([source.counts + np.append(target.counts, 0)[shared], target.counts[new]])
         kinds = np.concatenate([np.where(shared >= 0, COMMON, SOURCE_ONLY), np.full(new.sum(), TARGET_ONLY)])
         frequent = np.flatnonzero(counts >= min(min_count, counts.max(initial=0)))
-        kept = np.sort(frequent[np.argsort(-counts[frequent], kind="stable")[:limit]])
-        return cls(features[kept], counts[kept], kinds[kept], samples)
+        ranked = frequent[np.argsort(-counts[frequent], kind="stable")]
+        own = kinds[ranked] == TARGET_ONLY
+        reserved = own & (np.cumsum(own) <= target_share * limit)
+        kept = np.sort(np.concatenate([ranked[reserved], ranked[~reserved]])[:limit])
+        return cls(features[kept], counts[kept], kinds[kept], samples, lexical)
 
 
 def split(census: Census, groups: int, strategy: str) -> Array:

@@ -46,7 +46,7 @@ class PblmAdapter(Adapter):
                 "give more text, or lower pblm.pivot_count"
             )
         run.log(f"pblm, on {self.device}: {len(pivots):,} pivots, {len(self.language_model.index):,} inputs")
-        predict_pivots(self.language_model, text, pivots, self.device, run)
+        predict_pivots(self.language_model, text, {pivot: pivot for pivot in pivots}, self.device, run)
 
     def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:
         both, tuning = (

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 Ngram = tuple[str, ...]
 Text = Sequence[Sequence[str]]
@@ -64,19 +64,34 @@ def choose_document_pivots(
     count: int,
     order: int,
     min_count: int,
-) -> list[Ngram]:
-    """By mutual information between a document's label and whether it has the n-gram, as in the paper."""
+) -> dict[Ngram, str]:
+    """By mutual information between a document's label and whether it has the n-gram, as in the paper.
+
+    Each comes with its polarity: the label whose documents are likeliest to have it.
+    """
     overall: Counter[str] = Counter()
     with_pivot: dict[Ngram, Counter[str]] = {n: Counter() for n in _shared(source, target, order, min_count)}
     for words, label in labeled:
         overall[label] += 1
         for ngram in {n for _, n in ngrams(words, order) if n in with_pivot}:
             with_pivot[ngram][label] += 1
-    return _best({ngram: mutual_information(seen, overall) for ngram, seen in with_pivot.items()}, count)
+    pivots = _best({ngram: mutual_information(seen, overall) for ngram, seen in with_pivot.items()}, count)
+    return {n: max(sorted(overall), key=lambda label: with_pivot[n][label] / overall[label]) for n in pivots}
 
 
-def pivot_targets(words: Sequence[str], numbers: dict[Ngram, int], order: int) -> tuple[list[int], list[int]]:
-    """For each word: the longest pivot that starts after it, and the longest that ends before it, or NONE."""
+def numbered(classes: Mapping[Ngram, Hashable]) -> dict[Ngram, int]:
+    """Each pivot's class as a number that is not NONE."""
+    numbers: dict[Hashable, int] = {}
+    return {pivot: numbers.setdefault(name, len(numbers) + 1) for pivot, name in classes.items()}
+
+
+def pivot_targets(
+    words: Sequence[str], numbers: dict[Ngram, int], order: int, horizon: int = 1
+) -> tuple[list[int], list[int]]:
+    """For each word, the nearest pivot that starts after it and the nearest that ends before it.
+
+    The longest of those equally near wins. Where none is within `horizon` words, it is NONE.
+    """
     following, preceding = [NONE] * len(words), [NONE] * len(words)
     for start, ngram in ngrams(words, order):  # Longer ones come later, and so win.
         if number := numbers.get(ngram):
@@ -84,4 +99,12 @@ def pivot_targets(words: Sequence[str], numbers: dict[Ngram, int], order: int) -
                 following[start - 1] = number
             if start + len(ngram) < len(words):
                 preceding[start + len(ngram)] = number
-    return following, preceding
+    return _carried(following[::-1], horizon)[::-1], _carried(preceding, horizon)
+
+
+def _carried(targets: list[int], horizon: int) -> list[int]:
+    carried, last, distance = [], NONE, 0
+    for target in targets:
+        last, distance = (target, 1) if target != NONE else (last, distance + 1)
+        carried.append(last if distance <= horizon else NONE)
+    return carried

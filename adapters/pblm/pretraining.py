@@ -1,7 +1,7 @@
 """Trains the language model to predict the next pivot, or NONE."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from dparse_nlp.adapters.context import readings
 from dparse_nlp.adapters.pblm.network import LanguageModel
-from dparse_nlp.adapters.pblm.pivots import Ngram, Text, pivot_targets
+from dparse_nlp.adapters.pblm.pivots import NONE, Ngram, Text, numbered, pivot_targets
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.kernels import Array
@@ -49,23 +49,24 @@ class EarlyStopping:
 def predict_pivots(
     model: LanguageModel,
     text: Text,
-    pivots: Sequence[Ngram],
+    pivots: Mapping[Ngram, Hashable],
     device: str,
     run: Run,
     schedule: Schedule = _FOR_SENTENCES,
+    horizon: int = 1,
 ) -> None:
-    """Leaves `model` as it was at the epoch with the lowest held-out loss."""
+    """`pivots` names each one's class. Leaves `model` as at the epoch with the lowest held-out loss."""
     settings, rng = model.settings, np.random.default_rng(run.seed)
     batch_words, learning_rate, decay = schedule
-    numbers = {pivot: number for number, pivot in enumerate(pivots, 1)}
+    numbers = numbered(pivots)
     targets = [
-        np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order)) for words in text
+        np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order, horizon))
+        for words in text
     ]
     lengths = np.array([len(words) for words in text])
     held_out, training = np.split(rng.permutation(len(text)), [max(1, int(_HELD_OUT_SHARE * len(text)))])
-    softmaxes = nn.ModuleList(nn.Linear(settings.units, len(pivots) + 1) for _ in range(model.directions)).to(
-        device
-    )
+    classes = 1 + max(numbers.values(), default=NONE)
+    softmaxes = nn.ModuleList(nn.Linear(settings.units, classes) for _ in range(model.directions)).to(device)
     adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters()], learning_rate, fused=True)
 
     def batches(sentences: Array) -> list[Array]:

@@ -8,18 +8,15 @@ import numpy as np
 
 from dparse_nlp.adapters.protocol import Adapter
 from dparse_nlp.features.index import FeatureIndex
-from dparse_nlp.features.kernels import LANES, Array, kernel, prefetch, sum_lanes
+from dparse_nlp.features.kernels import CACHE_LINE, Array, aligned_zeros, kernel
 from dparse_nlp.features.samples import Samples, Scorer
-
-_CACHE_LINE = 64
+from dparse_nlp.features.simd import LANES, prefetch, sum_lanes
 
 
 def aligned_rows(rows: int, classes: int, dtype: type[np.generic]) -> Array:
     """Zero weights, padded to whole registers and starting on a cache line."""
     width = -(-classes // LANES) * LANES
-    size = rows * width * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(rows, width)
+    return aligned_zeros(rows * width, dtype).reshape(rows, width)
 
 
 @kernel
@@ -27,11 +24,13 @@ def fetch_rows(weights: Array, numbers: Array, offsets: Array) -> int:
     """List where the known features' rows start, and ask for them ahead of their use."""
     count, width = 0, weights.shape[1]
     for i in range(len(numbers)):
-        offsets[count] = np.int64(numbers[i]) * width
+        offsets[np.uint64(count)] = np.int64(numbers[i]) * width
         count += numbers[i] >= 0
-    for i in range(count):
-        for column in range(0, width, _CACHE_LINE // weights.itemsize):
+    column = 0
+    while column < width:
+        for i in range(count):
             prefetch(weights, offsets[i] + column)
+        column += CACHE_LINE // weights.itemsize
     return count
 
 
@@ -100,8 +99,10 @@ class Classifier:
 
         def score(samples: Samples) -> Array:
             sparse, dense = adapter.transform(task, samples)
-            scores = np.zeros((len(samples), self.weights.shape[1]), np.float32)
-            if sparse is not None and sparse.size:
+            scores = np.empty((len(samples), self.weights.shape[1]), np.float32)
+            if sparse is None or not sparse.size:
+                scores[:] = 0
+            else:
                 offsets = np.empty((2, sparse.shape[1] + 1), np.int64)
                 _score(self.weights, self.index.lookup(sparse), self.scale, offsets, scores)
             if self.dense:

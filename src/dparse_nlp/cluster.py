@@ -10,7 +10,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from dparse_nlp.container import read_container
-from dparse_nlp.corpora.files import is_standard_stream, remove_leftovers, require_writable
+from dparse_nlp.corpora.files import is_standard_stream, make_folder, remove_leftovers, require_writable
 from dparse_nlp.corpora.layouts import OUTPUT_FORMATS
 from dparse_nlp.corpora.reader import is_raw_text
 from dparse_nlp.corpora.writer import write_pieces
@@ -125,12 +125,7 @@ def _run(
 
 
 def _prepare_folder(target: Path) -> None:
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise DparseError(
-            f"{target.parent}: cannot make this folder: {error.strerror}; choose another"
-        ) from None
+    make_folder(target.parent)
     require_writable(target)
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
@@ -94,18 +95,32 @@ def compare(
     )
 
 
+def parsing_figures(totals: list[int]) -> dict[str, float]:
+    scores = Scores(Counts(*totals))
+    return {name: getattr(scores, name) for name in MEASURES}
+
+
 def bootstrap(
-    a: Sequence[Counts], b: Sequence[Counts], *, resamples: int = RESAMPLES, seed: int = 0
+    a: ArrayLike,
+    b: ArrayLike,
+    figures: Callable[[list[int]], dict[str, float]] = parsing_figures,
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
 ) -> dict[str, Difference]:
-    """A paired percentile bootstrap: each resample draws the same sentences for both systems."""
+    """A paired percentile bootstrap: each resample draws the same sentences for both systems.
+
+    `a` and `b` have a row of counts for each sentence, and `figures` scores a sum of such rows.
+    """
     table = np.array([a, b], dtype=np.float64)  # (system, sentence, count)
     rng = np.random.default_rng(seed)
 
     def measures(weights: np.ndarray) -> np.ndarray:
-        both = [Scores(Counts(*totals)) for totals in (weights @ table).astype(np.int64).tolist()]
-        return np.array([[getattr(scores, name) for name in MEASURES] for scores in both])
+        return np.array(
+            [[*figures(totals).values()] for totals in (weights @ table).astype(np.int64).tolist()]
+        )
 
-    n = len(a)
+    n, names = table.shape[1], figures(table[0].sum(0).astype(np.int64).tolist())
     a_figures, b_figures = measures(np.ones(n)).tolist()
     drawn = np.array([measures(np.bincount(rng.integers(n, size=n), minlength=n)) for _ in range(resamples)])
     differences = drawn[:, 1] - drawn[:, 0]  # (resample, measure)
@@ -115,7 +130,7 @@ def bootstrap(
     p = np.minimum(2 * (tail + 1) / (resamples + 1), 1).tolist()
     return {
         name: Difference(a_figures[m], b_figures[m], b_figures[m] - a_figures[m], (low[m], high[m]), p[m])
-        for m, name in enumerate(MEASURES)
+        for m, name in enumerate(names)
     }
 
 

@@ -29,12 +29,15 @@ class TeachingSettings(Settings, frozen=True):
     teacher_share: Share = 1.0
     # Against 1 for a sentence of the treebank.
     weight: Rate = 0.5
+    # Without the treebank, the model learns from the model-labelled text alone.
+    treebank: bool = True
 
 
 class CoreSettings(Settings, frozen=True):
     adapter: str = "raw"
     seed: Size = 1
     keep_tags: bool = False
+    no_srl: bool = False
     tagger: TaggerSettings = TaggerSettings()
     parser: ParserSettings = ParserSettings()
     beam: BeamSettings = BeamSettings()
@@ -57,15 +60,18 @@ class Config(NamedTuple):
     @classmethod
     def of(cls, entries: Iterable[Entry] = ()) -> Config:
         """Later entries win. The chosen adapter's settings are under its name."""
-        entries, names = list(entries), adapter_names()
+        names = adapter_names()
+        entries = _with_presets(list(entries), names)
         core = applied(CoreSettings(), "", [e for e in entries if e.key.partition(".")[0] not in names])
         sections = {core.adapter: adapter_class(core.adapter).Settings()}
+        warned: set[str] = set()
         for entry in entries:
             if (name := entry.key.partition(".")[0]) in names:
                 sections[name] = applied(
                     sections.get(name) or adapter_class(name).Settings(), f"{name}.", [entry]
                 )
-                if name != core.adapter:
+                if name != core.adapter and entry.place not in warned:
+                    warned.add(entry.place)
                     message = f"{entry.place}: {entry.key} has no effect without --adapter {name}"
                     warnings.warn(message, DparseWarning, stacklevel=2)
         return cls(core, sections[core.adapter])
@@ -78,6 +84,20 @@ class Config(NamedTuple):
         name = stored["adapter"]
         core = msgspec.convert({key: value for key, value in stored.items() if key != name}, CoreSettings)
         return cls(core, msgspec.convert(stored[name], adapter_class(name).Settings))
+
+
+def _with_presets(entries: list[Entry], adapters: list[str]) -> list[Entry]:
+    """A preset's settings come first, so that any other entry overrides them."""
+    keys = {f"{name}.preset": name for name in adapters if any(e.key == f"{name}.preset" for e in entries)}
+    # A plug-in without presets may have a setting of that name.
+    keys = {key: name for key, name in keys.items() if adapter_class(name).presets}
+    expanded = []
+    for place, key, value in {entry.key: entry for entry in entries if entry.key in keys}.values():
+        presets = adapter_class(keys[key]).presets
+        if str(value) not in presets:
+            raise DparseError(f"{place}: there is no preset {value!r}; choose from {', '.join(presets)}")
+        expanded += [Entry(place, f"{keys[key]}.{name}", own) for name, own in presets[str(value)].items()]
+    return expanded + [entry for entry in entries if entry.key not in keys]
 
 
 def leaves(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -1,8 +1,11 @@
 """Reads settings as users write them: YAML files and KEY=VALUE pairs."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import yaml
 
@@ -51,30 +54,66 @@ def _value(node: yaml.Node, place: str) -> object:
     raise DparseError(f"{place}: a setting is one value or a flat list; mend it")
 
 
-def _entries(node: yaml.Node, name: str, prefix: str) -> Iterator[Entry]:
-    for key, value in node.value:
-        place = f"{name}:{key.start_mark.line + 1}"
-        dotted = f"{prefix}{_value(key, place)}"
-        if isinstance(value, yaml.MappingNode):
-            yield from _entries(value, name, f"{dotted}.")
-        elif value.value != "":  # A section whose lines are all commented out.
-            yield Entry(place, dotted, _value(value, place))
+class Section(NamedTuple):
+    """A YAML node, with its file and the line of its key."""
+
+    node: yaml.Node | None
+    name: str
+    line: int = 1
+
+    @classmethod
+    def read(cls, path: StrPath) -> Section:
+        name = input_name(path)
+        return cls(_compose("".join(islice(read_lines(path), MAX_CHARACTERS + 1)), name), name)
+
+    @property
+    def place(self) -> str:
+        return f"{self.name}:{self.line}"
+
+    @property
+    def is_empty(self) -> bool:
+        """As is a section whose lines are all commented out."""
+        return self.node is None or self.node.value == ""
+
+    def items(self) -> Iterator[tuple[str, Section]]:
+        if self.is_empty:
+            return
+        if not isinstance(self.node, yaml.MappingNode):
+            raise DparseError(
+                f"{self.place}: a config is lines of `key: value`, with a space after the colon"
+            )
+        for key, value in self.node.value:
+            inner = Section(value, self.name, key.start_mark.line + 1)
+            yield str(key.value if isinstance(key, yaml.ScalarNode) else _value(key, inner.place)), inner
+
+    def texts(self) -> list[str]:
+        """One value or a list of them, as typed."""
+        if self.node is None or self.is_empty:
+            return []
+        value = _value(self.node, self.place)
+        return value if isinstance(value, list) else [self.node.value]
+
+    def entries(self, key: str = "") -> Iterator[Entry]:
+        """Its settings, with dotted keys that begin with `key`."""
+        if not key or isinstance(self.node, yaml.MappingNode):
+            for name, inner in self.items():
+                yield from inner.entries(f"{key}.{name}" if key else name or "''")
+        elif self.node and not self.is_empty:
+            yield Entry(self.place, key, _value(self.node, self.place))
+
+
+def distinct(entries: Iterable[Entry]) -> list[Entry]:
+    seen: dict[str, Entry] = {}
+    for entry in entries:
+        if seen.setdefault(entry.key, entry) is not entry:
+            raise DparseError(
+                f"{entry.place}: {entry.key} is already set at {seen[entry.key].place}; keep one"
+            )
+    return list(seen.values())
 
 
 def read_config(path: StrPath) -> list[Entry]:
-    name = input_name(path)
-    node = _compose("".join(islice(read_lines(path), MAX_CHARACTERS + 1)), name)
-    if node is None:
-        return []
-    if not isinstance(node, yaml.MappingNode):
-        raise DparseError(f"{name}:1: a config is lines of `key: value`, with a space after the colon")
-    entries: dict[str, Entry] = {}
-    for entry in _entries(node, name, ""):
-        if entries.setdefault(entry.key, entry) is not entry:
-            raise DparseError(
-                f"{entry.place}: {entry.key} is already set at {entries[entry.key].place}; keep one"
-            )
-    return list(entries.values())
+    return distinct(Section.read(path).entries())
 
 
 def read_pair(pair: str) -> Entry:

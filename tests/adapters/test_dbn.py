@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from dparse_nlp.adapters.dbn import rbm
 from dparse_nlp.adapters.dbn.adapter import DbnAdapter
-from dparse_nlp.adapters.dbn.learning import Descent
+from dparse_nlp.adapters.dbn.descent import Descent
 from dparse_nlp.adapters.dbn.network import Network
 from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm, Window
 from dparse_nlp.adapters.dbn.settings import BUDGETS, DbnSettings, Schedule, Sizes
@@ -62,10 +62,11 @@ def test_the_census_counts_both_domains_and_keeps_the_frequent():
         samples([[7, 1, -1], [1, 2, 3]], [1, 0]),
         samples([[3, 4, -1], [7, 1, 8], [7, 1, 2]], [0, 1, 1]),
     ]
-    features, counts, kinds, rows = Census.take(stream, min_count=2, limit=9)
+    features, counts, kinds, rows, _ = Census.take(stream, min_count=2, limit=9)
     assert (features.tolist(), counts.tolist(), rows) == ([1, 2, 3, 7], [4, 2, 2, 3], 5)
     assert kinds.tolist() == [COMMON, COMMON, SOURCE_ONLY, TARGET_ONLY]
     assert Census.take(stream, min_count=1, limit=2).features.tolist() == [1, 7]
+    assert Census.take(stream, min_count=1, limit=3, target_share=0.7).features.tolist() == [1, 7, 8]
     assert Census.take(stream, min_count=99, limit=9).features.tolist() == [1]
 
 
@@ -79,7 +80,7 @@ def test_the_census_counts_both_domains_and_keeps_the_frequent():
 )
 def test_splitting(strategy, groups):
     kinds = np.array([COMMON, SOURCE_ONLY, COMMON, COMMON, SOURCE_ONLY, COMMON, TARGET_ONLY, TARGET_ONLY])
-    census = Census(np.arange(8), np.array([8, 2, 7, 1, 6, 4, 5, 3]), kinds, 8)
+    census = Census(np.arange(8), np.array([8, 2, 7, 1, 6, 4, 5, 3]), kinds, 8, None)
     assert split(census, 2, strategy).tolist() == groups
 
 
@@ -119,6 +120,13 @@ def test_a_window_holds_the_input_and_an_unbiased_sample_of_the_rest():
     assert (weights[:, layer.dense.any(0) | (layer.group_of == 1)] == 1).all()
     assert (weights.mean(0) - 1).abs().max() < 0.25
     assert weights.mean() == pytest.approx(1, abs=0.01)
+
+
+def test_a_window_without_some_cells_equals_the_dense_input_without_them():
+    layer = Layer([150, 20, 130])
+    hidden, window = torch.rand(layer.active.shape) < 0.5, layer.window(negatives=8)
+    left = (layer.active.masked_fill(hidden, -1)[:, :, None] == torch.arange(layer.size)).sum(1).float()
+    assert torch.equal(layer.by_unit(window, window.without(layer.active, hidden).transpose(1, 2)), left.T)
 
 
 def binary_vectors(size):

@@ -124,6 +124,18 @@ def test_pretraining_stops_early_and_keeps_the_best_epoch(patience):
         return []
 
     run = Run(log=lambda _: states.append(copy.deepcopy(model.state_dict())), track=track)
-    predict_pivots(model, TEXT, [("the",), (".",)], "cpu", run)
+    predict_pivots(model, TEXT, {("the",): "the", (".",): "."}, "cpu", run)
     assert len(states) == 2 + patience
     assert all(torch.equal(value, states[1][name]) for name, value in model.state_dict().items())
+
+
+@pytest.mark.parametrize("horizon", [1, 2, 5, 99])
+def test_a_word_predicts_the_nearest_pivot_within_the_horizon(horizon):
+    words, numbers = random.Random(0).choices("abcdefgh", k=60), {("a",): 1, ("b",): 2}
+
+    def nearest(others):
+        return next((numbers[word,] for word in others[:horizon] if (word,) in numbers), NONE)
+
+    following, preceding = pivot_targets(words, numbers, 1, horizon)
+    assert following == [nearest(words[i + 1 :]) for i in range(60)]
+    assert preceding == [nearest(words[:i][::-1]) for i in range(60)]

@@ -37,7 +37,12 @@ def test_words_lose_case_and_punctuation_and_an_empty_review_keeps_its_row(table
 def test_pivots_are_shared_and_ranked_by_their_presence_in_documents():
     source = ["gtsbbbbbbbb", "gts", "tb", "t"]
     labeled = list(zip(source, "++--", strict=True))
-    assert choose_document_pivots(source, ["gtb", "gtb"], labeled, 2, 2, 2) == [("g",), ("g", "t")]
+    assert list(choose_document_pivots(source, ["gtb", "gtb"], labeled, 2, 2, 2)) == [("g",), ("g", "t")]
+
+
+def test_a_pivots_polarity_is_the_label_likeliest_to_have_it_however_rare():
+    source = ["gb", "gb", "g", "g", "g", "b"]
+    assert choose_document_pivots(source, source, zip(source, "+++++-", strict=True), 2, 1, 1) == {("g",): "+", ("b",): "-"}
 
 
 @pytest.mark.parametrize("system", SYSTEMS)

@@ -1,11 +1,14 @@
 """Options that several subcommands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import click
 
+from dparse_nlp.corpora.files import require_writable
 from dparse_nlp.corpora.layouts import INPUT_FORMATS, OUTPUT_FORMATS
+from dparse_nlp.errors import DparseError
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -23,3 +26,14 @@ def reader_options(command: Command) -> Command:
 
 def output_format_option(command: Command) -> Command:
     return click.option("--to", type=click.Choice(OUTPUT_FORMATS), help="The output's format.")(command)
+
+
+device_option = click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
+)
+
+
+def require_output(output: str, inputs: list[str]) -> None:
+    if output == "-" or Path(output).resolve() in {Path(path).resolve() for path in inputs}:
+        raise DparseError(f"{output}: the model needs a file of its own; choose another -o")
+    require_writable(output)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dparse_nlp.cli._options import encoding_option
+from dparse_nlp.cli._options import device_option, encoding_option, require_output
 from dparse_nlp.cli._progress import log, track
 from dparse_nlp.cli._scoring import json_option, print_table
 from dparse_nlp.corpora.files import is_standard_stream, require_writable
@@ -41,7 +41,7 @@ def command() -> None:
 @click.option("--config", "config_file", metavar="YAML", help="A file of settings.")
 @click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="One setting. Repeatable.")
 @click.option("--seed", type=int, help="The same seed gives the same model on a CPU.  [default: 1]")
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
+@device_option
 @encoding_option
 def train(
     system: str | None,
@@ -66,7 +66,6 @@ def train(
       dparse sentiment train --system pblm-cnn --train books.tsv --unlabeled kitchen.tsv --fold 2
     """
     from dparse_nlp.adapters.protocol import Run
-    from dparse_nlp.cli.train import require_output
     from dparse_nlp.config import Entry, applied
     from dparse_nlp.config_text import read_config, read_pair
     from dparse_nlp.sentiment import training

@@ -6,14 +6,13 @@ import click
 
 from dparse_nlp import corpora
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.cli._options import reader_options
+from dparse_nlp.cli._options import device_option, reader_options, require_output
 from dparse_nlp.cli._progress import log, track
 from dparse_nlp.cli._scoring import print_table
 from dparse_nlp.comparison import compare
 from dparse_nlp.config import Config, Entry
 from dparse_nlp.config_text import read_config, read_pair
 from dparse_nlp.corpora.downloads import CORPORA, corpus_files
-from dparse_nlp.corpora.files import require_writable
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseError
@@ -45,9 +44,10 @@ MEASURES = {"las": "LAS", "sem_f1": "Sem F1", "macro_f1": "Macro F1"}
 @click.option("--config", "config_file", metavar="YAML", help="A file of settings.")
 @click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="One setting. Repeatable.")
 @click.option("--seed", type=int, help="The same seed gives the same model on a CPU.  [default: 1]")
-@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
+@device_option
 @click.option("--keep", type=click.Choice(["tags"]), help="Learn from the supplied tags and lemmas.")
-@click.option("--resume", is_flag=True, help="Go on from the last stage that an earlier run finished.")
+@click.option("--no-srl", is_flag=True, help="Train a parser alone, though the treebank has roles.")
+@click.option("--resume", is_flag=True, help="Go on from an earlier run's last stage or checkpoint.")
 @click.option("--stages", "stage_folder", metavar="FOLDER", help="Keep finished stages here, and reuse them.")
 @reader_options
 def command(
@@ -64,6 +64,7 @@ def command(
     seed: int | None,
     device: str,
     keep: str | None,
+    no_srl: bool,
     resume: bool,
     stage_folder: str | None,
     encoding: str,
@@ -81,6 +82,7 @@ def command(
         Entry("--adapter", "adapter", adapter),
         Entry("--seed", "seed", seed),
         Entry("--keep", "keep_tags", True if keep else None),
+        Entry("--no-srl", "no_srl", no_srl or None),
         Entry("--self-train", "teaching.self_train", self_train or None),
     ]
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
@@ -123,12 +125,6 @@ def command(
         _report(trained, scored)
     if not treebanks:
         click.echo(SAMPLE_NOTICE.format(adapter=config.core.adapter))
-
-
-def require_output(output: str, inputs: list[str]) -> None:
-    if output == "-" or Path(output).resolve() in {Path(path).resolve() for path in inputs}:
-        raise DparseError(f"{output}: the model needs a file of its own; choose another -o")
-    require_writable(output)
 
 
 def _report(trained: Trained, gold: list[Sentence]) -> None:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dparse_nlp.adapters.context import Lstms, readings
+from dparse_nlp.sentiment.encoders import Encoder, StatesAndWords
 from dparse_nlp.sentiment.settings import SentimentSettings
 
 
@@ -71,18 +72,29 @@ _POOLING: dict[str, type[Pooling]] = {
 
 
 class Classifier(nn.Module):
-    def __init__(self, inputs: int, labels: int, settings: SentimentSettings) -> None:
+    def __init__(self, inputs: int, labels: int, settings: SentimentSettings, words: int = 0) -> None:
+        """`words` is the size of the vocabulary, if each state ends in a word's number."""
         super().__init__()
         self.embeddings: nn.Embedding | None = None
         if settings.system in ("cnn", "lstm"):
-            self.embeddings, inputs = nn.Embedding(inputs, settings.embedding), settings.embedding
+            words, inputs = inputs, 0
+        if words:
+            self.embeddings, inputs = nn.Embedding(words, settings.embedding), inputs + settings.embedding
             nn.init.normal_(self.embeddings.weight, std=0.05)
         self.pooling = _POOLING[settings.classifier](inputs, settings)
         self.is_linear = isinstance(self.pooling, Presence | Mean)
         self.dropout, self.output = nn.Dropout(settings.dropout), nn.Linear(self.pooling.width, labels)
 
+    @classmethod
+    def over(cls, encoder: Encoder, labels: int, settings: SentimentSettings) -> "Classifier":
+        words = encoder.vocabulary.width if isinstance(encoder, StatesAndWords) else 0
+        return cls(encoder.width, labels, settings, words)
+
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
         if self.embeddings:
-            reviews = self.embeddings(torch.cat(list(reviews))).split([len(review) for review in reviews])
+            words = torch.cat(list(reviews))
+            words = words.view(len(words), -1)
+            embedded = torch.cat([words[:, :-1], self.embeddings(words[:, -1].long())], 1)
+            reviews = torch.split(embedded, [len(review) for review in reviews])
         scores: Tensor = self.output(self.dropout(self.pooling(reviews)))
         return scores

@@ -26,7 +26,10 @@ def chunks(text: Text) -> Iterator[Text]:
 
 
 def pblm_settings(settings: SentimentSettings) -> PblmSettings:
-    return PblmSettings(**msgspec.structs.asdict(settings.pblm))
+    shared = msgspec.structs.asdict(settings.pblm)
+    return PblmSettings(
+        **{name: value for name, value in shared.items() if name in PblmSettings.__struct_fields__}
+    )
 
 
 def _terms(words: Sequence[str], settings: SentimentSettings) -> list[str]:
@@ -67,4 +70,15 @@ class States:
         return reviews
 
 
-Encoder = Vocabulary | States
+class StatesAndWords:
+    """Each word's state, and in a last column its number."""
+
+    def __init__(self, states: States, vocabulary: Vocabulary) -> None:
+        self.states, self.vocabulary, self.width = states, vocabulary, states.width
+
+    def __call__(self, text: Text, device: str) -> list[Tensor]:
+        both = zip(self.states(text, device), self.vocabulary(text, device), strict=True)
+        return [torch.column_stack(columns) for columns in both]
+
+
+Encoder = Vocabulary | States | StatesAndWords

@@ -15,7 +15,7 @@ from dparse_nlp.corpora.reviews import Reviews
 from dparse_nlp.errors import DparseError
 from dparse_nlp.sentiment.classifiers import Classifier
 from dparse_nlp.sentiment.data import words_of
-from dparse_nlp.sentiment.encoders import Encoder, States, Vocabulary, chunks, pblm_settings
+from dparse_nlp.sentiment.encoders import Encoder, States, StatesAndWords, Vocabulary, chunks, pblm_settings
 from dparse_nlp.sentiment.settings import SentimentSettings
 
 
@@ -39,6 +39,8 @@ def save(model: SentimentModel, path: StrPath) -> None:
     settings, labels, encoder, classifier, provenance = model
     metadata = {"sentiment": msgspec.to_builtins(settings), "labels": labels, "provenance": provenance}
     tensors = weights_of(classifier, "classifier.")
+    if isinstance(encoder, StatesAndWords):
+        metadata["terms"], encoder = encoder.vocabulary.terms, encoder.states
     if isinstance(encoder, Vocabulary):
         metadata["terms"] = encoder.terms
     else:
@@ -58,12 +60,14 @@ def load(path: StrPath) -> SentimentModel:
         settings = msgspec.convert(metadata["sentiment"], SentimentSettings)
         labels = msgspec.convert(metadata["labels"], list[str])
         encoder: Encoder
+        vocabulary = Vocabulary(msgspec.convert(metadata.get("terms", []), list[str]), settings)
         if settings.adapted:
             encoder = States(LanguageModel(tensors["vocabulary"], tensors["counts"], pblm_settings(settings)))
             load_weights(encoder.model, tensors, "pblm.")
+            encoder = StatesAndWords(encoder, vocabulary) if "terms" in metadata else encoder
         else:
-            encoder = Vocabulary(msgspec.convert(metadata["terms"], list[str]), settings)
-        classifier = Classifier(encoder.width, len(labels), settings)
+            encoder = vocabulary
+        classifier = Classifier.over(encoder, len(labels), settings)
         load_weights(classifier, tensors, "classifier.")
         return SentimentModel(settings, labels, encoder, classifier.eval(), metadata["provenance"])
     except (ValueError, LookupError, TypeError, RuntimeError, msgspec.ValidationError) as error:

@@ -27,6 +27,10 @@ class LanguageModelSettings(NetworkSettings, frozen=True):
     pivots: Count = 500
     order: Annotated[int, msgspec.Meta(ge=1, le=5)] = 2
     pivot_count: Count = 10
+    # A word predicts the nearest pivot within this many words. In the paper it is 1.
+    horizon: Count = 1
+    # The pivot itself, as in the paper, or only the label that it leans to (Ziser and Reichart 2019).
+    target: Literal["pivot", "polarity"] = "pivot"
     pretraining_epochs: Count = 10
     both_directions: bool = False
     subwords: bool = False
@@ -41,6 +45,8 @@ class SentimentSettings(NetworkSettings, frozen=True):
     epochs: Count = 10
     filters: Count = 250
     window: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
+    # A PBLM system's network also learns embeddings from the source, and reads them beside the states.
+    own_embeddings: bool = False
     # The unigrams and bigrams of `logistic` occur this often.
     min_count: Count = 10
     pblm: LanguageModelSettings = LanguageModelSettings()

@@ -19,7 +19,7 @@ from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.sentiment.classifiers import Classifier
 from dparse_nlp.sentiment.data import Data, Labeled, split, words_of
-from dparse_nlp.sentiment.encoders import Encoder, States, Vocabulary, pblm_settings
+from dparse_nlp.sentiment.encoders import Encoder, States, StatesAndWords, Vocabulary, pblm_settings
 from dparse_nlp.sentiment.logistic import fit_logistic
 from dparse_nlp.sentiment.model import SentimentModel
 from dparse_nlp.sentiment.scoring import accuracy
@@ -63,12 +63,15 @@ def fit_encoder(settings: SentimentSettings, training: Labeled, data: Data, run:
             f"no word occurs {pblm.pivot_count} times in both domains, so there are no pivots; "
             "give more reviews, or lower pblm.pivot_count"
         )
-    run.log(f"{len(pivots):,} pivots, first of all: {', '.join(map(' '.join, pivots[:10]))}")
+    run.log(f"{len(pivots):,} pivots, first of all: {', '.join(map(' '.join, list(pivots)[:10]))}")
     torch.manual_seed(settings.seed)
     text = source + target + other
     model = LanguageModel.for_text(text, pblm_settings(settings)).to(device)
     schedule = Schedule(pblm.batch_words, pblm.learning_rate, decay=False)
-    predict_pivots(model, text, pivots, device, Run(settings.seed, run.log, run.track), schedule)
+    classes = {pivot: polarity if pblm.target == "polarity" else pivot for pivot, polarity in pivots.items()}
+    predict_pivots(
+        model, text, classes, device, Run(settings.seed, run.log, run.track), schedule, pblm.horizon
+    )
     return States(model)
 
 
@@ -77,7 +80,9 @@ def fit_classifier(
 ) -> SentimentModel:
     torch.manual_seed(settings.seed)
     labels = sorted(set(training.labels))
-    classifier = Classifier(encoder.width, len(labels), settings).to(device)
+    if isinstance(encoder, States) and settings.own_embeddings and settings.classifier != "nost":
+        encoder = StatesAndWords(encoder, Vocabulary.for_text(training.text, settings))
+    classifier = Classifier.over(encoder, len(labels), settings).to(device)
     seen, held_out = (
         (encoder(part.text, device), np.array([labels.index(label) for label in part.labels]))
         for part in (training, dev)

@@ -108,8 +108,9 @@ class Pipeline:
     def adapt(self, raw: Model) -> Model:
         if self.config.core.adapter == "raw":
             return raw
-        inputs = self.config.core.adapter, self.config.adapter, checksum(self.data.unlabeled), self.device
-        model = self._stage("pretraining", inputs, partial(self._pretrain, raw))
+        # Until a task is adapted, what the adapter is shown does not depend on its settings.
+        shown = fingerprint(self.key, self.config.core.adapter, checksum(self.data.unlabeled), self.device)
+        model = self._stage("pretraining", (shown, self.config.adapter), partial(self._pretrain, raw, shown))
         names = [task.name for task in model.tasks if model.adapter.adapts(task.name)]
         parameters = [parameter for name in names for parameter in model.adapter.parameters(name)]
         if len(set(parameters)) < len(parameters):
@@ -119,7 +120,10 @@ class Pipeline:
             order = ("tagger",), ("parser",), ("predicates",), ("senses", "verb_roles", "other_roles")
             groups = [[name for name in group if name in names] for group in order]
         for group in filter(None, groups):
-            model = self._stage(f"adapted-{group[-1]}", group, partial(self._adapt_tasks, model, group))
+            model = self._stage(
+                f"adapted-{group[-1]}", group, partial(self._adapt_tasks, model, group, shown)
+            )
+            shown = self.key
         for classifier in map(model.classifiers.__getitem__, names):
             classifier.scale *= self.config.adapter.sparse_weight if classifier.dense else 1
         return model
@@ -129,21 +133,25 @@ class Pipeline:
 
         torch.manual_seed(self.run.seed)
 
-    def _pretrain(self, raw: Model) -> Model:
+    def _run(self, *shown: object) -> Run:
+        return replace(self.run, checkpoints=self.stages.checkpoints(fingerprint(*shown)))
+
+    def _pretrain(self, raw: Model, shown: str) -> Model:
         self._seed_torch()
         adapter = adapter_class(self.config.core.adapter)(self.config.adapter, self.device)
-        adapter.pretrain(self.data.train, self.data.unlabeled, self.run)
+        adapter.pretrain(self.data.train, self.data.unlabeled, self._run(shown))
         return replace(raw, config=self.config, adapter=adapter)
 
-    def _adapt_tasks(self, model: Model, names: list[str]) -> Model:
-        self._seed_torch()
+    def _adapt_tasks(self, model: Model, names: list[str], shown: str) -> Model:
         tasks = [task for task in model.tasks if task.name in names]
         both = BothDomains(
             self.corpus.select(np.arange(len(self.data.train))), self.data.unlabeled, model, self.run
         )
         for task in tasks:
-            model.adapter.fit(task.name, SampleStream(both, task, self.run.seed), self.run)
+            self._seed_torch()
+            model.adapter.fit(task.name, SampleStream(both, task, self.run.seed), self._run(shown, task.name))
         del both
+        self._seed_torch()  # A fit that came from a checkpoint has drawn fewer numbers.
         return self._fit(replace(model, adapted=model.adapted | set(names)), tasks)
 
     def _fit(self, model: Model, tasks: Sequence[Task]) -> Model:

@@ -7,9 +7,10 @@ import numpy as np
 from dparse_nlp.classifier import Classifier, aligned_rows, fetch_rows, sum_rows
 from dparse_nlp.features.choice import NEGLIGIBLE, SMALLEST_GRADIENT
 from dparse_nlp.features.index import FeatureIndex
-from dparse_nlp.features.kernels import Array, kernel, prefetch
+from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Decisions
 from dparse_nlp.features.settings import Learning
+from dparse_nlp.features.simd import prefetch
 
 _INT8_MAX = 127
 

@@ -43,13 +43,18 @@ def train(
     device: str = "auto",
 ) -> Trained:
     core = config.core
-    _check(config, data, teacher)
+    check(config, data, taught=teacher is not None)
+    if teacher:
+        teaching.require_same_scheme(teacher, data.train)
     run, device = replace(run, seed=core.seed), "cpu" if core.adapter == "raw" else choose_device(device)
+    if core.no_srl:
+        data = replace(data, train=[replace(sentence, frames=None) for sentence in data.train])
 
     def pipeline(labelled: Sequence[Sentence]) -> Pipeline:
         if labelled:
-            run.log(f"adding {len(labelled):,} model-labelled sentences to the treebank")
-        return Pipeline(config, data, teaching.in_layers_of(data.train, labelled), run, stages, device)
+            run.log(f"learning from {len(labelled):,} model-labelled sentences")
+        used = replace(data, train=[]) if labelled and not core.teaching.treebank else data
+        return Pipeline(config, used, teaching.in_layers_of(data.train, labelled), run, stages, device)
 
     def labelled_by(labeler: Model, identity: object, share: float) -> list[Sentence]:
         key = fingerprint(identity, checksum(data.unlabeled), share)
@@ -80,23 +85,25 @@ def train(
     return Trained(model, baseline if changed else None)
 
 
-def _check(config: Config, data: Data, teacher: Model | None) -> None:
+def check(config: Config, data: Data, *, taught: bool) -> None:
     """Find now the mistakes that would otherwise show only in a late stage."""
     core = config.core
     needs = {
         f"--adapter {core.adapter}": adapter_class(core.adapter).needs_unlabeled,
         "--self-train": core.teaching.self_train,
-        "--teacher": teacher is not None,
+        "--teacher": taught,
     }
     for flag, needed in needs.items():
         if needed and not data.unlabeled:
             raise DparseError(f"{flag} learns from text of the target domain; name it with --unlabeled FILE")
-    if teacher and core.teaching.self_train:
+    if taught and core.teaching.self_train:
         raise DparseError("--self-train and --teacher both label the same text; choose one")
+    if not core.teaching.treebank and (core.adapter != "raw" or not (taught or core.teaching.self_train)):
+        raise DparseError("teaching.treebank=false needs --adapter raw, and --teacher or --self-train")
+    if core.adapter == "daume" and not (taught or core.teaching.self_train):
+        raise DparseError("--adapter daume needs labeled text of the target domain; add --teacher MODEL")
     if core.beam.width > 1 and core.adapter != "raw":
         raise DparseError("beam.width trains a classifier on the raw features; use it with --adapter raw")
-    if teacher:
-        teaching.require_same_scheme(teacher, data.train)
     Parser.for_treebank(data.train, core.parser)
     for name, texts in templates_of(core.srl).items():
         Templates(texts, PAIR_VOCABULARY if name == "roles" else WORD_VOCABULARY)

@@ -51,7 +51,8 @@ class Trainer:
         """Count the task's features on the gold path, and size its weights."""
         seen, dense_width = FeatureIndex(), 0
         for batch in self._batches(_COUNTING_WORDS):
-            sparse, dense = self.adapter.transform(task.name, task.decisions(batch, None, self.rng).samples)
+            samples = task.decisions(batch, None, self.rng).samples
+            sparse, dense = self.adapter.transform(task.name, samples, training=True)
             dense_width = 0 if dense is None else dense.shape[1]
             if sparse is None:
                 break
@@ -84,6 +85,8 @@ class Trainer:
             if not head:
                 learner.learn(sparse, decisions, np.zeros(legal.shape, np.float32), self.rng)
                 continue
+            if sparse is not None and (share := self.adapter.settings.raw_dropout):
+                sparse = np.where(self.rng.random((len(sparse), 1)) < share, -1, sparse)
             dense_scores.append(head(states, samples.anchors, dense))
             scores = np.ascontiguousarray(as_array(dense_scores[-1]))
             gradient = learner.learn(sparse, decisions, scores, self.rng)
@@ -119,6 +122,7 @@ class Trainer:
                     best_adapter = copy.deepcopy(self.adapter.tensors()) if tuned else None
         if best and best_epoch < epochs:
             self.run.log(f"{title}: keeping epoch {best_epoch}")
-            if best_adapter:
-                self.adapter.load(best_adapter)
+        if tuned:
+            # Also after the last epoch, so that later stages see what a stored model holds.
+            self.adapter.load(best_adapter or self.adapter.tensors())
         return best or self._snapshot()

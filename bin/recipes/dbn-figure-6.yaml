@@ -1,0 +1,29 @@
+title: The DBN paper's Figure 6, for a small parser network
+settings:
+  no_srl: true
+  dbn:
+    tasks: [parser]
+    latent_only: true
+    hidden: 0
+    learning_rate: 0.01
+    epochs: 3
+    splitting: s2
+    units1: 512
+    groups: 16
+    target_share: 0.2
+    masking: 0
+    tune: false
+    layer1: {max_samples: 50000}
+    layer2: {max_samples: 50000}
+    fine_tuning: {max_samples: 150000}
+tracks:
+  web:
+    train: web/source-train.conll09.gz
+    dev: web/source-dev.conll09.gz
+    unlabeled: web/target-unlabeled.txt.gz
+    tests:
+      source: web/source-test.conll09.gz
+      target: web/target-test.conll09.gz
+systems:
+  Ori:
+  Lat: {adapter: dbn, vary: {unlabeled_sentences: [1, 1800, 3600, 5400]}}

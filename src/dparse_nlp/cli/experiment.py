@@ -1,0 +1,60 @@
+"""`dparse experiment`"""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.cli._options import device_option, encoding_option
+from dparse_nlp.cli._progress import log, track
+from dparse_nlp.corpora.files import write_text
+from dparse_nlp.experiment.bench import file_name
+from dparse_nlp.experiment.grid import Grid
+from dparse_nlp.experiment.recipe import Recipe
+from dparse_nlp.experiment.report import markdown
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("experiment")
+@click.argument("path", metavar="RECIPE", type=_PATH)
+@click.option("--data", metavar="FOLDER", type=_PATH, help="Of the data.  [default: the recipe's own]")
+@click.option("-o", "--output", metavar="FOLDER", type=_PATH, default="experiment", show_default=True)
+@click.option("--only", metavar="NAME", multiple=True, help="Run only this track or system. Repeatable.")
+@click.option("--repeats", metavar="N", type=click.IntRange(1), help="Run only the first N seeds or folds.")
+@device_option
+@encoding_option
+def command(
+    path: Path,
+    data: Path | None,
+    output: Path,
+    only: tuple[str, ...],
+    repeats: int | None,
+    device: str,
+    encoding: str,
+) -> None:
+    """Train and score a grid of systems, and say whether they differ.
+
+    A second run skips the cells that are finished. The tables and plots hold all finished cells.
+
+    \b
+    Example:
+      dparse experiment did-it-help.yaml --data corpora -o results
+    """
+    recipe = Recipe.read(path, data or path.parent)
+    tracks, systems = recipe.narrowed(only, repeats)
+    grid = Grid(recipe, output, Run(log=log, track=track), device, encoding)
+    grid.run(tracks, systems)
+    tables, plots = grid.tables(), []
+    if find_spec("matplotlib"):
+        from dparse_nlp.experiment.plots import draw
+
+        for table in tables:
+            plots.append(f"{path.stem}.{file_name(table.track)}.{file_name(table.test)}.png")
+            draw(table, recipe.systems[0].name, output / plots[-1])
+    else:
+        log("warning: plots need matplotlib; install it, and run this again")
+    write_text([markdown(recipe, tables, plots)], report := output / f"{path.stem}.md")
+    write_text([markdown(recipe, tables)], "-")
+    log(f"wrote {report}")

@@ -1,0 +1,1 @@
+"""`dparse experiment`: a grid of tracks, systems and repeats, from a recipe to tables and plots."""

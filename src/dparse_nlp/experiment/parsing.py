@@ -1,0 +1,99 @@
+"""The cells of a parsing track."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.registry import adapter_names
+from dparse_nlp.config import Config, Entry, applied
+from dparse_nlp.corpora.reader import read
+from dparse_nlp.corpora.validation import read_gold
+from dparse_nlp.corpora.writer import write
+from dparse_nlp.experiment.bench import file_name
+from dparse_nlp.experiment.recipe import Recipe, System, Track
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.settings import Count, Settings
+from dparse_nlp.model import Model, Options
+from dparse_nlp.model_file import save
+from dparse_nlp.scoring import Counts, Scores, aligned, count
+from dparse_nlp.training.data import Data, checksum
+from dparse_nlp.training.stages import Stages, fingerprint
+from dparse_nlp.training.train import check, train
+
+
+class _Amount(Settings, frozen=True):
+    unlabeled_sentences: Count = 10**9
+
+
+class ParsingBench:
+    def __init__(
+        self, recipe: Recipe, track: Track, run: Run, stages: Stages, device: str, encoding: str
+    ) -> None:
+        self.shared, self.systems = recipe.settings + track.settings, {s.name: s for s in recipe.systems}
+        self.progress, self.stages, self.device, files = run, stages, device, track.files
+        self.data = Data.read(
+            files["train"], next(iter(files["dev"]), None), files["unlabeled"], encoding=encoding
+        )
+        self.tests = {
+            name: [sentence for path in paths for sentence in read_gold(path, encoding=encoding)]
+            for name, paths in track.tests.items()
+        }
+        self.inputs = (
+            [(file["use"], file["sha256"]) for file in self.data.files],
+            {name: checksum(gold) for name, gold in self.tests.items()},
+        )
+        # Roles are scored only if every system labels them, so that all rows have one headline.
+        self.semantic = any(sentence.frames for sentence in self.data.train) and not any(
+            self._settings(system, system.repeats[0])[0].core.no_srl for system in recipe.systems
+        )
+
+    def _settings(self, system: System, repeat: Entry) -> tuple[Config, int]:
+        adapter = [e.value for e in (*self.shared, *system.settings) if e.key == "adapter"][-1:]
+        others = [name for name in adapter_names() if name not in adapter]
+        entries = [e for e in self.shared if e.key.partition(".")[0] not in others] + system.settings
+        amounts = [entry for entry in entries if entry.key in _Amount.__struct_fields__]
+        sentences = applied(_Amount(), "", amounts, "docs/experiments.md").unlabeled_sentences
+        config = Config.of([*(entry for entry in entries if entry not in amounts), repeat])
+        return config, min(sentences, len(self.data.unlabeled))
+
+    def key(self, system: System, repeat: Entry) -> str:
+        config, sentences = self._settings(system, repeat)
+        teacher = system.teacher and self.key(self.systems[system.teacher], repeat)
+        return fingerprint(config.as_dict(), sentences, teacher, self.inputs)
+
+    def check(self, system: System) -> None:
+        check(self._settings(system, system.repeats[0])[0], self.data, taught=bool(system.teacher))
+
+    def _train(self, system: System, repeat: Entry) -> Model:
+        config, sentences = self._settings(system, repeat)
+        # A smaller amount of text is a random part of each larger one.
+        chosen = np.sort(np.random.default_rng(0).permutation(len(self.data.unlabeled))[:sentences])
+        data = replace(self.data, unlabeled=[self.data.unlabeled[i] for i in chosen])
+        teacher = self._train(self.systems[system.teacher], repeat) if system.teacher else None
+        return train(config, data, self.progress, self.stages, teacher=teacher, device=self.device).model
+
+    def run(self, system: System, repeat: Entry, folder: Path) -> float:
+        started = self.stages.clock.now()
+        model = self._train(system, repeat)
+        seconds, core = self.stages.clock.now() - started, model.config.core
+        save(model, folder / "model.dparse")
+        options = Options(keep=frozenset(["tags"] if core.keep_tags else []), beam=core.beam.width)
+        for test, gold in self.tests.items():
+            write(model.pipe(gold, options), folder / f"{file_name(test)}.jsonl", format="jsonl")
+        return seconds
+
+    def counts(self, folder: Path, test: str) -> Array:
+        parsed = read(folder / f"{file_name(test)}.jsonl", format="jsonl")
+        return np.array([count(*pair) for pair in aligned(self.tests[test], parsed)])
+
+    def figures(self, totals: list[int]) -> dict[str, float]:
+        scores = Scores(Counts(*totals))
+        if self.semantic and scores.has_semantics:
+            return {"LAS": scores.las, "Sem F1": scores.sem_f1, "Macro F1": scores.macro_f1}
+        return {"LAS": scores.las}
+
+    def p(self, baseline: Sequence[Array], system: Sequence[Array]) -> None:
+        return None
