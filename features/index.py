@@ -15,15 +15,15 @@ _LOOK_AHEAD = 48
 
 
 @kernel
-def _home(slots: Array, feature: int) -> int:
+def home_of(slots: Array, feature: int) -> int:
     """The first slot of the feature's bucket, a cache line that is searched in one step."""
     return feature * BUCKET & (len(slots) - 1)
 
 
 @kernel
-def _number(slots: Array, feature: int) -> int:
+def number_of(slots: Array, feature: int) -> int:
     """Its number, or -1. Whether it is known cannot be predicted, so that takes no branch."""
-    start, wanted = _home(slots, feature), (feature & FEATURE_MASK) << NUMBER_BITS
+    start, wanted = home_of(slots, feature), (feature & FEATURE_MASK) << NUMBER_BITS
     place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
     while slots[np.uint64(start + BUCKET - 1)] >= 0 and place == BUCKET:
         start = (start + BUCKET) & (len(slots) - 1)
@@ -36,21 +36,21 @@ def _number(slots: Array, feature: int) -> int:
 def _lookup(slots: Array, features: Array, numbers: Array) -> None:
     last = len(features) - 1
     for i in range(len(features)):
-        prefetch(slots, _home(slots, features[np.uint64(min(i + _LOOK_AHEAD, last))]))
-        numbers[i] = _number(slots, features[i])
+        prefetch(slots, home_of(slots, features[np.uint64(min(i + _LOOK_AHEAD, last))]))
+        numbers[i] = number_of(slots, features[i])
 
 
 @kernel
 def _add(slots: Array, features: Array, size: int, known: Array, counts: Array) -> int:
     last = len(features) - 1
     for i in range(len(features)):
-        prefetch(slots, _home(slots, features[min(i + _LOOK_AHEAD, last)]))
+        prefetch(slots, home_of(slots, features[min(i + _LOOK_AHEAD, last)]))
         if features[i] < 0:
             continue
         feature = features[i] & FEATURE_MASK
-        number = _number(slots, feature)
+        number = number_of(slots, feature)
         if number < 0:
-            start = _home(slots, feature)
+            start = home_of(slots, feature)
             while slots[start + BUCKET - 1] >= 0:
                 start = (start + BUCKET) & (len(slots) - 1)
             slots[start + find_in_bucket(slots, start, -1, -1)] = feature << NUMBER_BITS | size
@@ -66,7 +66,7 @@ def _empty_slots(count: int) -> Array:
     return slots
 
 
-def _flat(features: Array) -> Array:
+def flat(features: Array) -> Array:
     return np.require(features, np.int64, ["C", "W"]).reshape(-1)
 
 
@@ -76,7 +76,7 @@ class FeatureIndex:
     def __init__(self, features: Array | None = None) -> None:
         self._size = 0
         self._features, self._counts = np.zeros(0, np.int64), np.zeros(0, np.int64)
-        self._slots = _empty_slots(0)
+        self.slots = _empty_slots(0)
         if features is not None:
             self.add(features)
 
@@ -100,15 +100,15 @@ class FeatureIndex:
         if needed > len(self._features):
             known, counts, capacity = self.features, self.counts, 1 << needed.bit_length()
             self._features, self._counts = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
-            self._slots = _empty_slots(2 * capacity)
-            _add(self._slots, known, 0, self._features, self._counts)
+            self.slots = _empty_slots(2 * capacity)
+            _add(self.slots, known, 0, self._features, self._counts)
             self._counts[: self._size] = counts
-        self._size = _add(self._slots, _flat(features), self._size, self._features, self._counts)
+        self._size = _add(self.slots, flat(features), self._size, self._features, self._counts)
 
     def lookup(self, features: Array) -> Array:
         """Each feature's number, or -1, in an int32 array of the same shape."""
         numbers = np.empty(features.shape, np.int32)
-        _lookup(self._slots, _flat(features), numbers.reshape(-1))
+        _lookup(self.slots, flat(features), numbers.reshape(-1))
         return numbers
 
     def frequent(self, min_count: int) -> FeatureIndex:

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 import dparse_nlp
 
@@ -29,13 +30,19 @@ def _sources_digest() -> str:
     return f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(sources))):08x}"
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, a third of our start-up. Loading needs none."""
+        return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function`. It checks no bounds and may not allocate: callers pass in every array."""
     function.__qualname__ += f"_{_sources_digest()}"  # It names the cache file.
     # Without numba's runtime, calls between kernels count no references, which is most of their cost.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     except RuntimeError:  # Neither the package nor the user's cache is writable: compile on each run.
         compiled.cache = False
     return cast(Callable[P, R], compiled)

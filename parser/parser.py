@@ -14,10 +14,10 @@ from dparse_nlp.features.choice import choose, log_probabilities
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Scorer
 from dparse_nlp.features.templates import Templates
-from dparse_nlp.features.words import Batch
+from dparse_nlp.features.words import Batch, hash_texts
 from dparse_nlp.parser.beam import Beam
 from dparse_nlp.parser.decoder import Choice, Step, decode, read_arcs
-from dparse_nlp.parser.moves import Actions
+from dparse_nlp.parser.moves import LABEL_HASH, Actions
 from dparse_nlp.parser.projectivity import Scheme, deprojectivize, plain
 from dparse_nlp.parser.settings import BeamSettings, ParserSettings
 from dparse_nlp.parser.templates import TEMPLATE_SETS, VOCABULARY
@@ -81,10 +81,11 @@ class Parser:
         states, confidence = decode(batch, every, self.actions, self.templates, policy, width)
         found, actions = read_arcs(states, beam.winners())
         heads, labels = found.tolist(), self._labels[actions].tolist()
+        batch.heads[:], batch["deprel"] = found, self.actions.table[actions, LABEL_HASH].view(np.uint32)
         for after in np.unique(np.searchsorted(batch.starts, np.flatnonzero(self._marked[actions]), "right")):
             words = slice(batch.starts[after - 1], batch.starts[after])
             heads[words], labels[words] = deprojectivize(heads[words], labels[words], self.spec.projectivity)
-        batch.set_trees(heads, labels)
+            batch.heads[words], batch["deprel"][words] = heads[words], hash_texts(labels[words])
         return Trees(heads, labels, confidence if width == 1 else None)
 
     def _gold_slab(self, sentence: Sentence) -> Array | None:

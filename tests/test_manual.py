@@ -12,6 +12,7 @@ from dparse_nlp.adapters.registry import BUILT_IN, adapter_class
 from dparse_nlp.cli import main
 from dparse_nlp.config import Config, CoreSettings, Entry, leaves
 from dparse_nlp.config_text import read_config
+from dparse_nlp.experiment.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,6 +61,15 @@ def test_the_configs_load(page, tmp_path):
     name = re.search(r"^(dbn|pblm):", config, re.MULTILINE)[1]
     entries = read_config(tmp_path / "config")
     assert Config.of([*entries, Entry("test", "adapter", name)]).adapter != adapter_class(name).Settings()
+
+
+def test_the_recipe_loads(tmp_path):
+    (recipe,) = blocks("docs/experiments.md", "yaml")
+    (tmp_path / "recipe").write_text(recipe)
+    adapters = [
+        Config.of(system.settings).core.adapter for system in Recipe.read(tmp_path / "recipe", ROOT).systems
+    ]
+    assert adapters == ["raw", "pblm", "raw", "dbn", "dbn"]
 
 
 def test_every_setting_is_explained():

@@ -7,7 +7,7 @@ import torch
 from dparse_nlp.adapters.context import Context, load_weights, readings, weights_of
 from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.pblm.pivots import choose_pivots
-from dparse_nlp.adapters.pblm.pretraining import predict_pivots
+from dparse_nlp.adapters.pblm.pretraining import Objective, predict_pivots
 from dparse_nlp.adapters.pblm.settings import PblmSettings
 from dparse_nlp.adapters.protocol import Adapter, Dense, Run
 from dparse_nlp.corpora.sentence import Sentence
@@ -46,7 +46,8 @@ class PblmAdapter(Adapter):
                 "give more text, or lower pblm.pivot_count"
             )
         run.log(f"pblm, on {self.device}: {len(pivots):,} pivots, {len(self.language_model.index):,} inputs")
-        predict_pivots(self.language_model, text, {pivot: pivot for pivot in pivots}, self.device, run)
+        objective = Objective({pivot: pivot for pivot in pivots})
+        predict_pivots(self.language_model, text, objective, self.device, run)
 
     def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:
         both, tuning = (

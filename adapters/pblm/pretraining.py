@@ -1,7 +1,7 @@
 """Trains the language model to predict the next pivot, or NONE."""
 
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,18 @@ class Schedule(NamedTuple):
     decay: bool
 
 
+class Objective(NamedTuple):
+    """What each word predicts. The paper's has a class for each pivot, and the defaults."""
+
+    classes: Mapping[Ngram, Hashable]
+    horizon: int = 1
+    # A number for each text. Each domain has a bias of its own, so that the states need not tell them apart.
+    domains: Sequence[int] | None = None
+
+
 _FOR_SENTENCES = Schedule(800, 0.003, decay=True)
+# The domains' biases are scaled by this, so that they take up a prior before the states do.
+_PRIOR_PACE = 5
 
 
 class EarlyStopping:
@@ -49,16 +60,15 @@ class EarlyStopping:
 def predict_pivots(
     model: LanguageModel,
     text: Text,
-    pivots: Mapping[Ngram, Hashable],
+    objective: Objective,
     device: str,
     run: Run,
     schedule: Schedule = _FOR_SENTENCES,
-    horizon: int = 1,
 ) -> None:
-    """`pivots` names each one's class. Leaves `model` as at the epoch with the lowest held-out loss."""
+    """Leaves `model` as it was at the epoch with the lowest held-out loss."""
     settings, rng = model.settings, np.random.default_rng(run.seed)
     batch_words, learning_rate, decay = schedule
-    numbers = numbered(pivots)
+    numbers, horizon = numbered(objective.classes), objective.horizon
     targets = [
         np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order, horizon))
         for words in text
@@ -67,7 +77,9 @@ def predict_pivots(
     held_out, training = np.split(rng.permutation(len(text)), [max(1, int(_HELD_OUT_SHARE * len(text)))])
     classes = 1 + max(numbers.values(), default=NONE)
     softmaxes = nn.ModuleList(nn.Linear(settings.units, classes) for _ in range(model.directions)).to(device)
-    adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters()], learning_rate, fused=True)
+    domains = np.array(objective.domains or [0] * len(text))
+    priors = torch.zeros(domains.max() + 1, classes, device=device, requires_grad=bool(objective.domains))
+    adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters(), priors], learning_rate, fused=True)
 
     def batches(sentences: Array) -> list[Array]:
         return [sentences[chosen] for chosen in shuffled_batches(lengths[sentences], batch_words, rng)]
@@ -77,7 +89,9 @@ def predict_pivots(
         _, states = model([text[i] for i in chosen], readings(lengths[chosen].tolist(), device))
         answers = torch.as_tensor(np.concatenate([targets[i] for i in chosen], 1), device=device)
         parts = zip(softmaxes, states.chunk(model.directions, 1), answers, strict=False)
-        return torch.stack([functional.cross_entropy(f(x), y, reduction="sum") for f, x, y in parts]).mean()
+        prior = _PRIOR_PACE * priors[np.repeat(domains[chosen], lengths[chosen])] if objective.domains else 0
+        losses = [functional.cross_entropy(f(x) + prior, y, reduction="sum") for f, x, y in parts]
+        return torch.stack(losses).mean()
 
     stopping = EarlyStopping(model, settings.patience)
     for epoch in range(1, settings.pretraining_epochs + 1):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Adapter
-from dparse_nlp.features.index import FeatureIndex
+from dparse_nlp.features.index import FeatureIndex, flat, home_of, number_of
 from dparse_nlp.features.kernels import CACHE_LINE, Array, aligned_zeros, kernel
 from dparse_nlp.features.samples import Samples, Scorer
 from dparse_nlp.features.simd import LANES, prefetch, sum_lanes
@@ -20,21 +20,6 @@ def aligned_rows(rows: int, classes: int, dtype: type[np.generic]) -> Array:
 
 
 @kernel
-def fetch_rows(weights: Array, numbers: Array, offsets: Array) -> int:
-    """List where the known features' rows start, and ask for them ahead of their use."""
-    count, width = 0, weights.shape[1]
-    for i in range(len(numbers)):
-        offsets[np.uint64(count)] = np.int64(numbers[i]) * width
-        count += numbers[i] >= 0
-    column = 0
-    while column < width:
-        for i in range(count):
-            prefetch(weights, offsets[i] + column)
-        column += CACHE_LINE // weights.itemsize
-    return count
-
-
-@kernel
 def sum_rows(weights: Array, offsets: Array, count: int, scale: float, scores: Array) -> None:
     for column in range(0, weights.shape[1], LANES):
         sum_lanes(weights, offsets, count, column, scores)
@@ -43,12 +28,27 @@ def sum_rows(weights: Array, offsets: Array, count: int, scale: float, scores: A
 
 
 @kernel
-def _score(weights: Array, numbers: Array, scale: float, offsets: Array, scores: Array) -> None:
-    # The next decision's rows are on their way while this one's are summed.
-    count = fetch_rows(weights, numbers[0], offsets[0])
-    for row in range(len(numbers)):
-        coming = fetch_rows(weights, numbers[min(row + 1, len(numbers) - 1)], offsets[~row & 1])
-        sum_rows(weights, offsets[row & 1], count, scale, scores[row])
+def _score(
+    weights: Array, slots: Array, features: Array, scale: float, offsets: Array, scores: Array
+) -> None:
+    """Memory is the bottleneck. So while one decision is summed, the next one's rows are on their way, and
+    the index entries of the one after that.
+    """
+    width, last, count = weights.shape[1], len(features) - 1, 0
+    further = CACHE_LINE // weights.itemsize if width * weights.itemsize > CACHE_LINE else 0
+    for row in range(-1, len(features)):
+        coming, listed = 0, offsets[~row & 1]
+        if row < last:
+            own, later = features[row + 1], features[min(row + 2, last)]
+            for i in range(len(own)):
+                prefetch(slots, home_of(slots, later[i]))
+                number = number_of(slots, own[i])
+                listed[np.uint64(coming)] = start = max(number, 0) * width
+                coming += number >= 0
+                prefetch(weights, start)
+                prefetch(weights, start + further)
+        if row >= 0:
+            sum_rows(weights, offsets[row & 1], count, scale, scores[row])
         count = coming
 
 
@@ -104,7 +104,8 @@ class Classifier:
                 scores[:] = 0
             else:
                 offsets = np.empty((2, sparse.shape[1] + 1), np.int64)
-                _score(self.weights, self.index.lookup(sparse), self.scale, offsets, scores)
+                features = flat(sparse).reshape(sparse.shape)
+                _score(self.weights, self.index.slots, features, self.scale, offsets, scores)
             if self.dense:
                 dense = None if dense is None else np.asarray(dense)
                 scores[:, : self.classes] += self.dense.scores(projected, samples.anchors, dense)

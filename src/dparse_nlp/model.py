@@ -108,7 +108,9 @@ class Model:
             if any(kept is not sentence for kept, sentence in zip(supplied, sentences, strict=True)):
                 layers.add("trees")
         elif self.parser:
-            beam_scorer = scorer(BeamTask.name) if BeamTask.name in self.classifiers else None
+            beam_scorer = (
+                scorer(BeamTask.name) if options.beam > 1 and BeamTask.name in self.classifiers else None
+            )
             parser = self.parser
             heads, deprels, probability = parser.parse(batch, scorer(parser.name), options.beam, beam_scorer)
             columns |= {"heads": heads, "deprels": deprels}

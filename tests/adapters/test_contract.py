@@ -20,7 +20,10 @@ PLUGIN = ROOT / "tests" / "fixtures" / "plugin"
 VARIANTS = {
     **{name: (name, {}) for name in (*BUILT_IN, "share")},
     "daume": ("daume", {"teaching.self_train": True}),
-    "dbn, tuned": ("dbn", {"dbn.tune": True, "dbn.masking": 0.3, "dbn.raw_dropout": 0.1, "dbn.tasks": "tagger"}),
+    "dbn, tuned": (
+        "dbn",
+        {"dbn.tune": True, "dbn.masking": 0.3, "dbn.raw_dropout": 0.1, "dbn.tasks": "tagger"},
+    ),
     "dbn, latent only": ("dbn", {"dbn.latent_only": True, "dbn.hidden": 0, "dbn.splitting": "s2"}),
     "pblm, as in the paper": (
         "pblm",
@@ -111,7 +114,9 @@ def test_threads_may_share_it(trained, data):
 def test_the_same_seed_gives_the_same_file_from_any_stage(trained, config, data, raw_stages, tmp_path):
     save(trained, tmp_path / "first")
     # Resumed, the encoder reads the treebank in other batches, which round differently.
-    for redone in [("adapted", "pretraining", "checkpoint"), ("adapted",)][: 1 if config.core.adapter == "encoder" else 2]:
+    for redone in [("adapted", "pretraining", "checkpoint"), ("adapted",)][
+        : 1 if config.core.adapter == "encoder" else 2
+    ]:
         for stage in [path for path in raw_stages.iterdir() if path.name.startswith(redone)]:
             stage.unlink()
         save(train(config, data, Run(), Stages(raw_stages, resume=True)).model, tmp_path / "again")

@@ -45,7 +45,9 @@ def learned(device="cpu", stages=None, epochs=1, rate=0.2, **settings):
     torch.manual_seed(0)
     schedules = dict.fromkeys(("layer1", "layer2", "fine_tuning"), Schedule(epochs, 0, 32, rate))
     own = DbnSettings(**{"groups": 2, "units1": 16, "units2": 8, **schedules, **settings})
-    return learning.learn("parser", Stream(), own, device, Run(checkpoints=(stages or Stages()).checkpoints("")))
+    return learning.learn(
+        "parser", Stream(), own, device, Run(checkpoints=(stages or Stages()).checkpoints(""))
+    )
 
 
 def same(a, b):
@@ -115,7 +117,9 @@ def test_a_tuned_network_computes_what_it_stores_and_hides_only_lexical_features
     stored = Network(tuned.tensors)
     assert not np.allclose(stored.latent(ROWS), Network(before).latent(ROWS), atol=0.03)
     for training, shown in ((False, ROWS), (True, np.where(LEXICAL, -1, ROWS))):
-        assert np.allclose(tuned.latent(samples(ROWS), training).detach().cpu(), stored.latent(shown), atol=0.01)
+        assert np.allclose(
+            tuned.latent(samples(ROWS), training).detach().cpu(), stored.latent(shown), atol=0.01
+        )
 
 
 def test_the_preset_has_the_papers_sizes_and_yields_to_any_other_setting():

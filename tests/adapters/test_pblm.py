@@ -11,7 +11,7 @@ from dparse_nlp.adapters.context import readings
 from dparse_nlp.adapters.pblm.adapter import PblmAdapter
 from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.pblm.pivots import NONE, choose_pivots, mutual_information, pivot_targets
-from dparse_nlp.adapters.pblm.pretraining import predict_pivots
+from dparse_nlp.adapters.pblm.pretraining import Objective, predict_pivots
 from dparse_nlp.adapters.pblm.settings import PblmSettings
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.sentence import Sentence
@@ -124,7 +124,7 @@ def test_pretraining_stops_early_and_keeps_the_best_epoch(patience):
         return []
 
     run = Run(log=lambda _: states.append(copy.deepcopy(model.state_dict())), track=track)
-    predict_pivots(model, TEXT, {("the",): "the", (".",): "."}, "cpu", run)
+    predict_pivots(model, TEXT, Objective({("the",): "the", (".",): "."}), "cpu", run)
     assert len(states) == 2 + patience
     assert all(torch.equal(value, states[1][name]) for name, value in model.state_dict().items())
 

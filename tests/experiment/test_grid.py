@@ -124,9 +124,16 @@ def test_the_conll_2009_recipe_runs_on_files_of_that_shape(data, model, folder, 
     small = f"groups: 2, {sizes}, semantic: {{{sizes}}}, epochs: 1, layer1.epochs: 1, layer2.epochs: 1"
     recipe = recipe.replace("preset: paper}", f"preset: paper, {small}, fine_tuning.epochs: 1}}")
     (tmp_path / "recipe").write_text(re.sub(r"\[1, 3000.*\]", "[1, 10]", recipe))
-    result = dparse("experiment", tmp_path / "recipe", "-o", tmp_path / "out", "--only", "Ori", "--only", "text")
+    result = dparse(
+        "experiment", tmp_path / "recipe", "-o", tmp_path / "out", "--only", "Ori", "--only", "text"
+    )
     assert result.exit_code == 0, result.stderr
     assert result.stdout.count("| text, unlabeled_sentences 10 |") == 3
     (path,) = (tmp_path / "out").glob("cells/*text-unlabeled_sentences-10.*/model.dparse")
     core, dbn = load(path).config
-    assert (core.keep_tags, core.parser.templates, dbn.optimizer, dbn.latent_only) == (True, "zhao-kit", "sgd", True)
+    assert (core.keep_tags, core.parser.templates, dbn.optimizer, dbn.latent_only) == (
+        True,
+        "zhao-kit",
+        "sgd",
+        True,
+    )

@@ -22,16 +22,22 @@ def recipe(tmp_path):
 
 
 def test_names_and_paths_stay_as_typed_in_a_file_from_windows(recipe):
-    text = "\ufeffseeds: 1, 2\ntracks:\n  no: {train: [on, /b.1], tests: {0.5: 010}}\nsystems:\n  yes:\n  v1.0: {}\n"
+    text = "\ufeffseeds: 1, 2\ntracks:\n  no: {train: [on, /b.1], tests: {0.5: 010}}\n"
+    text += "systems:\n  yes:\n  v1.0: {}\n"
     read = recipe(text.replace("\n", "\r\n"))
     (track,) = read.tracks
     assert (track.name, track.files["train"]) == ("no", [Path("data/on"), Path("/b.1")])
     assert track.tests == {"0.5": [Path("data/010")]}
-    assert [(s.name, [e.value for e in s.repeats]) for s in read.systems] == [("yes", ["1", "2"]), ("v1.0", ["1", "2"])]
+    assert [(s.name, [e.value for e in s.repeats]) for s in read.systems] == [
+        ("yes", ["1", "2"]),
+        ("v1.0", ["1", "2"]),
+    ]
 
 
 def test_vary_makes_a_series_which_only_selects_whole_or_in_part(recipe):
-    read = recipe(TRACKS + "seeds: [4, 5]\nsystems:\n  a:\n  b: {adapter: dbn, vary: {dbn: {groups: [2, 3]}}}\n")
+    read = recipe(
+        TRACKS + "seeds: [4, 5]\nsystems:\n  a:\n  b: {adapter: dbn, vary: {dbn: {groups: [2, 3]}}}\n"
+    )
     assert [Config.of(system.settings).adapter.groups for system in read.systems[1:]] == [2, 3]
 
     def chosen(*names):

@@ -5,7 +5,7 @@ import pytest
 RECIPE = """
 task: sentiment
 folds: [2, 3]
-settings: {min_count: 2, pblm: {embedding: 4, units: 4, pretraining_epochs: 1, pivots: 5}, epochs: 1, filters: 2}
+settings: {pblm: {embedding: 4, units: 4, pretraining_epochs: 1, pivots: 5}, epochs: 1, filters: 2}
 tracks:
   there: {train: books.tsv, unlabeled: kitchen.tsv, tests: {target: kitchen.tsv}}
   back: {train: kitchen.tsv, unlabeled: books.tsv, tests: {target: books.tsv}}
@@ -30,7 +30,9 @@ def test_a_grid_shares_the_language_model_and_agrees_with_the_commands(dparse, d
     expected = json.loads(scored.stdout)
 
     def cells(name):
-        return next(line for line in result.stdout.splitlines() if line.startswith(f"| {name}")).split("|")[2:-1]
+        return next(line for line in result.stdout.splitlines() if line.startswith(f"| {name}")).split("|")[
+            2:-1
+        ]
 
     accuracy, difference, _, p, *_ = cells("convolution")
     assert float(accuracy) == pytest.approx(expected["other_accuracy"], abs=0.01)

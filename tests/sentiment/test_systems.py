@@ -42,7 +42,10 @@ def test_pivots_are_shared_and_ranked_by_their_presence_in_documents():
 
 def test_a_pivots_polarity_is_the_label_likeliest_to_have_it_however_rare():
     source = ["gb", "gb", "g", "g", "g", "b"]
-    assert choose_document_pivots(source, source, zip(source, "+++++-", strict=True), 2, 1, 1) == {("g",): "+", ("b",): "-"}
+    assert choose_document_pivots(source, source, zip(source, "+++++-", strict=True), 2, 1, 1) == {
+        ("g",): "+",
+        ("b",): "-",
+    }
 
 
 @pytest.mark.parametrize("system", SYSTEMS)

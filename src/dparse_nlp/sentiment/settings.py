@@ -1,4 +1,4 @@
-"""The defaults are the paper's, or its reference code's where the paper tried several."""
+"""The defaults suit a few thousand unlabeled reviews a domain, where the paper had tens of thousands."""
 
 from typing import Annotated, Literal, get_args
 
@@ -12,9 +12,9 @@ SYSTEMS: tuple[str, ...] = get_args(System)
 
 
 class NetworkSettings(Settings, frozen=True):
-    embedding: Count = 256
-    units: Count = 256
-    dropout: Dropout = 0.0
+    embedding: Count = 128
+    units: Count = 128
+    dropout: Dropout = 0.5
     learning_rate: Rate = 0.001
     # About 16 reviews.
     batch_words: Count = 2400
@@ -22,19 +22,23 @@ class NetworkSettings(Settings, frozen=True):
 
 
 class LanguageModelSettings(NetworkSettings, frozen=True):
-    """Those of `PblmSettings` that bear on a frozen language model."""
+    """Those of `PblmSettings` that bear on a frozen language model, and what it predicts."""
 
-    pivots: Count = 500
+    embedding: Count = 64
+    units: Count = 64
+    dropout: Dropout = 0.3
+    learning_rate: Rate = 0.004
+    pivots: Count = 100
     order: Annotated[int, msgspec.Meta(ge=1, le=5)] = 2
     pivot_count: Count = 10
     # A word predicts the nearest pivot within this many words. In the paper it is 1.
-    horizon: Count = 1
+    horizon: Count = 500
     # The pivot itself, as in the paper, or only the label that it leans to (Ziser and Reichart 2019).
-    target: Literal["pivot", "polarity"] = "pivot"
-    pretraining_epochs: Count = 10
-    both_directions: bool = False
+    target: Literal["pivot", "polarity"] = "polarity"
+    pretraining_epochs: Count = 3
+    both_directions: bool = True
     subwords: bool = False
-    word_dropout: Dropout = 0.0
+    word_dropout: Dropout = 0.5
 
 
 class SentimentSettings(NetworkSettings, frozen=True):
@@ -46,7 +50,7 @@ class SentimentSettings(NetworkSettings, frozen=True):
     filters: Count = 250
     window: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
     # A PBLM system's network also learns embeddings from the source, and reads them beside the states.
-    own_embeddings: bool = False
+    own_embeddings: bool = True
     # The unigrams and bigrams of `logistic` occur this often.
     min_count: Count = 10
     pblm: LanguageModelSettings = LanguageModelSettings()

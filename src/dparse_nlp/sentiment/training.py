@@ -1,6 +1,7 @@
 """Trains a system in the paper's two steps: the encoder, and then the classifier on the source domain."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn import functional
 
 from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.pblm.pivots import choose_document_pivots
-from dparse_nlp.adapters.pblm.pretraining import EarlyStopping, Schedule, predict_pivots
+from dparse_nlp.adapters.pblm.pretraining import EarlyStopping, Objective, Schedule, predict_pivots
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.reviews import Reviews
 from dparse_nlp.errors import DparseError
@@ -68,10 +69,11 @@ def fit_encoder(settings: SentimentSettings, training: Labeled, data: Data, run:
     text = source + target + other
     model = LanguageModel.for_text(text, pblm_settings(settings)).to(device)
     schedule = Schedule(pblm.batch_words, pblm.learning_rate, decay=False)
-    classes = {pivot: polarity if pblm.target == "polarity" else pivot for pivot, polarity in pivots.items()}
-    predict_pivots(
-        model, text, classes, device, Run(settings.seed, run.log, run.track), schedule, pblm.horizon
-    )
+    objective = Objective({pivot: pivot for pivot in pivots}, pblm.horizon)
+    if pblm.target == "polarity":
+        sizes = len(source), len(target), *(len(table.rows) for table in data.other)
+        objective = Objective(pivots, pblm.horizon, np.repeat(range(len(sizes)), sizes).tolist())
+    predict_pivots(model, text, objective, device, replace(run, seed=settings.seed), schedule)
     return States(model)
 
 

@@ -1,13 +1,14 @@
 """The maxent's loss, and averaged AdaGrad on its sparse weights."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from dparse_nlp.classifier import Classifier, aligned_rows, fetch_rows, sum_rows
+from dparse_nlp.classifier import Classifier, aligned_rows, sum_rows
 from dparse_nlp.features.choice import NEGLIGIBLE, SMALLEST_GRADIENT
 from dparse_nlp.features.index import FeatureIndex
-from dparse_nlp.features.kernels import Array, kernel
+from dparse_nlp.features.kernels import CACHE_LINE, Array, kernel
 from dparse_nlp.features.samples import Decisions
 from dparse_nlp.features.settings import Learning
 from dparse_nlp.features.simd import prefetch
@@ -45,6 +46,21 @@ def gradients(scores: Array, legal: Array, correct: Array, margin: float, out: A
 
 
 @kernel
+def _fetch_rows(weights: Array, numbers: Array, offsets: Array) -> int:
+    """List where the known features' rows start, and ask for them ahead of their use."""
+    count, width = 0, weights.shape[1]
+    for i in range(len(numbers)):
+        offsets[np.uint64(count)] = np.int64(numbers[i]) * width
+        count += numbers[i] >= 0
+    column = 0
+    while column < width:
+        for i in range(count):
+            prefetch(weights, offsets[i] + column)
+        column += CACHE_LINE // weights.itemsize
+    return count
+
+
+@kernel
 def _learn(
     parameters: tuple[Array, Array, Array],
     numbers: Array,
@@ -60,10 +76,10 @@ def _learn(
     learning_rate, damping, margin, scale, elapsed = rates
     offsets, scores = scratch
     width = legal.shape[1]
-    count = fetch_rows(weights, numbers[order[0]], offsets[0])
+    count = _fetch_rows(weights, numbers[order[0]], offsets[0])
     for step in range(len(order)):
         row, active = order[step], offsets[step & 1]
-        coming = fetch_rows(weights, numbers[order[min(step + 1, len(order) - 1)]], offsets[~step & 1])
+        coming = _fetch_rows(weights, numbers[order[min(step + 1, len(order) - 1)]], offsets[~step & 1])
         if not given:
             sum_rows(weights, active, count, scale, scores)
             for c in range(width):
@@ -134,6 +150,12 @@ class SparseLearner:
         )
         self._batches += 1
         return out
+
+    def averaged(self) -> Classifier:
+        """What `snapshot` stands for: nothing pruned or rounded."""
+        weights = aligned_rows(len(self.current.index), self.current.classes, np.float32)
+        weights[:] = self.current.weights + self._history[:, 1].reshape(weights.shape) / self._batches**2
+        return replace(self.current, weights=weights)
 
     def snapshot(self) -> Classifier:
         """The averaged weights, pruned and rounded to int8."""
