@@ -36,6 +36,10 @@ class AdapterSettings(Settings, frozen=True):
     # The share of the decisions that are learned without their sparse part.
     raw_dropout: Dropout = 0.0
 
+    def other_defaults(self) -> dict[str, object]:
+        """Those that these settings call for. Whatever the user sets overrides them."""
+        return {}
+
 
 class Inputs(NamedTuple):
     """What a classifier sees of some Samples, besides the states at their anchors."""

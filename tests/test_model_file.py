@@ -29,6 +29,10 @@ def test_a_model_of_format_1_parses_as_it_did(adapter, request, monkeypatch):
         assert found.confidence == pytest.approx(stored.confidence, abs=0.002)
 
 
+def test_a_model_from_before_a_setting_says_how_it_was_trained():
+    assert load(FORMAT_1 / "dbn.dparse").config.adapter.target_share == 0
+
+
 def test_it_records_its_config_and_data(model_path):
     metadata, _ = read_container(model_path)
     assert (metadata["format_version"], metadata["config"]["seed"]) == (1, 1)

@@ -28,9 +28,8 @@ class Dimensions(Settings, frozen=True):
 
 
 class DbnSettings(AdapterSettings, frozen=True):
-    hidden: Size = 256
-    learning_rate: Rate = 0.004
-    epochs: Size = 5
+    learning_rate: Rate = 0.001
+    epochs: Size = 6
     # Replace the raw features, as the paper does, rather than add to them.
     latent_only: bool = False
     tasks: tuple[TaskName, ...] = ("parser", "verb_roles", "other_roles")
@@ -44,7 +43,7 @@ class DbnSettings(AdapterSettings, frozen=True):
     # For the semantic tasks. 0 takes the size above.
     semantic: Dimensions = Dimensions()
     # Up to this share of `features` is kept for those of the target domain alone, however rare.
-    target_share: Probability = 0.0
+    target_share: Probability = 0.4
     # The share of the lexical features that fine-tuning hides from the encoder.
     masking: Probability = 0.0
     # The task's classifier goes on to train the network.
@@ -62,6 +61,11 @@ class DbnSettings(AdapterSettings, frozen=True):
     # Keep every sample on the device, or extract them anew in each pass. "auto" keeps them on CUDA.
     samples: Literal["auto", "resident", "streamed"] = "auto"
     checkpoint_minutes: Amount = 10.0
+
+    def other_defaults(self) -> dict[str, object]:
+        # Without the raw features, the network and the classifier have much more to carry.
+        alone = {"hidden": 256, "learning_rate": 0.004, "units1": 1024, "groups": 64, "target_share": 0}
+        return dict(alone) if self.latent_only else {}
 
     def for_task(self, task: str) -> "DbnSettings":
         """What learning this task's network without labels depends on."""
@@ -84,7 +88,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    "cpu": Budget(60_000, 1024, 100_000, 300_000),
+    "cpu": Budget(60_000, 512, 100_000, 300_000),
     "cuda": Budget(1_200_000, 8192, 3_000_000, 6_000_000),
 }
 
@@ -98,5 +102,5 @@ class Sizes(NamedTuple):
     def choose(cls, features: int, settings: DbnSettings, budget: Budget) -> "Sizes":
         """As in the paper, the second layer is half the first. Groups are smaller, and so cheaper."""
         units1 = settings.units1 or min(max(features // 50, 256), budget.units1)
-        groups = max(1, min(settings.groups or units1 // 16, features, units1))
+        groups = max(1, min(settings.groups or units1 // 32, features, units1))
         return cls(groups, units1 // groups, settings.units2 or max(1, units1 // 2))

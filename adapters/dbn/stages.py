@@ -53,7 +53,7 @@ class Autoencoder:
     ) -> None:
         self.groups, self.lexical, self.settings, self.mean = groups, lexical, settings, second.visible_mean
         self.tables = [first.weights, first.weights.clone(), first.visible_bias]
-        self.dense = [first.hidden_bias, *second[:3], second.weights.T.contiguous()]
+        self.dense = [first.hidden_bias, *second[:3], second.weights.T.clone()]
         rate = settings.fine_tuning.learning_rate
         self.descent = Descent([*self.tables, *self.dense], len(self.tables), rate, settings)
 

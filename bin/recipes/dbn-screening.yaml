@@ -29,6 +29,5 @@ systems:
   target-only features: {adapter: dbn, dbn.target_share: 0.4}
   masking: {adapter: dbn, dbn.masking: 0.5}
   s2 groups: {adapter: dbn, dbn.splitting: s2}
-  four groups: {adapter: dbn, dbn.groups: 4}
   tagger: {adapter: dbn, dbn.tasks: [tagger]}
-  tagger, masking, target-only: {adapter: dbn, dbn.tasks: [tagger], dbn.masking: 0.5, dbn.target_share: 0.4}
+  target-only, supervised: {adapter: dbn, dbn.target_share: 0.4, dbn.tune: true}

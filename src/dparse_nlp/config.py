@@ -18,6 +18,8 @@ from dparse_nlp.srl.examples import SrlSettings
 from dparse_nlp.tagger import TaggerSettings
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
+# What a stored model that lacks a setting was trained with, where that is not the default.
+_AS_BEFORE = {"dbn": {"target_share": 0}}
 
 
 class TeachingSettings(Settings, frozen=True):
@@ -74,7 +76,10 @@ class Config(NamedTuple):
                     warned.add(entry.place)
                     message = f"{entry.place}: {entry.key} has no effect without --adapter {name}"
                     warnings.warn(message, DparseWarning, stacklevel=2)
-        return cls(core, sections[core.adapter])
+        prefix, chosen = f"{core.adapter}.", sections[core.adapter]
+        given = {entry.key for entry in entries}
+        others = [Entry("", prefix + key, value) for key, value in chosen.other_defaults().items()]
+        return cls(core, applied(chosen, prefix, [entry for entry in others if entry.key not in given]))
 
     def as_dict(self) -> dict[str, Any]:
         return {**msgspec.to_builtins(self.core), self.core.adapter: msgspec.to_builtins(self.adapter)}
@@ -83,7 +88,9 @@ class Config(NamedTuple):
     def from_dict(cls, stored: dict[str, Any]) -> Config:
         name = stored["adapter"]
         core = msgspec.convert({key: value for key, value in stored.items() if key != name}, CoreSettings)
-        return cls(core, msgspec.convert(stored[name], adapter_class(name).Settings))
+        return cls(
+            core, msgspec.convert(_AS_BEFORE.get(name, {}) | stored[name], adapter_class(name).Settings)
+        )
 
 
 def _with_presets(entries: list[Entry], adapters: list[str]) -> list[Entry]:

@@ -86,7 +86,7 @@ def test_splitting(strategy, groups):
 
 def test_sizes_follow_the_settings_or_else_the_data_within_the_budget():
     assert Sizes.choose(748_598, DbnSettings(groups=200, units1=7486), BUDGETS["cpu"]) == (200, 37, 3743)
-    assert Sizes.choose(160_000, DbnSettings(), BUDGETS["cuda"]) == (200, 16, 1600)
+    assert Sizes.choose(160_000, DbnSettings(), BUDGETS["cuda"]) == (100, 32, 1600)
     assert Sizes.choose(10**8, DbnSettings(), BUDGETS["cpu"]).units2 == BUDGETS["cpu"].units1 // 2
     assert Sizes.choose(1, DbnSettings(groups=9, units1=1), BUDGETS["cpu"]) == (1, 1, 1)
 

@@ -122,6 +122,15 @@ def test_a_tuned_network_computes_what_it_stores_and_hides_only_lexical_features
         )
 
 
+def test_latent_only_brings_its_own_defaults_under_the_users_settings():
+    def settings(**own):
+        entries = [Entry("", f"dbn.{key}", value) for key, value in own.items()]
+        return Config.of([Entry("", "adapter", "dbn"), *entries]).adapter
+
+    assert (settings().hidden, settings(latent_only="true").hidden) == (0, 256)
+    assert settings(hidden=0, latent_only=True).hidden == 0
+
+
 def test_the_preset_has_the_papers_sizes_and_yields_to_any_other_setting():
     pairs = {"adapter": "dbn", "dbn.layer1.epochs": 2, "dbn.preset": "paper"}
     settings = Config.of(Entry("", *pair) for pair in pairs.items()).adapter

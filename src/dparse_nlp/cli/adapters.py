@@ -29,3 +29,5 @@ def command() -> None:
         click.echo(f"{click.style(name, bold=True)}: {summary}")
         for key, _, default in leaves(adapter.Settings(), f"{name}."):
             click.echo(f"  {key} = {json.dumps(msgspec.to_builtins(default))}")
+        if adapter.presets:
+            click.echo(f"  {name}.preset: {' or '.join(adapter.presets)}")

@@ -40,7 +40,6 @@ class Table(NamedTuple):
 class Grid:
     def __init__(self, recipe: Recipe, folder: Path, run: Run, device: str, encoding: str) -> None:
         self.recipe, self.cells, self.log = recipe, folder / "cells", run.log
-        make_folder(self.cells)
         self.benches: dict[str, Bench] = {}
         for track in recipe.tracks:
             if recipe.task == "sentiment":
@@ -52,10 +51,16 @@ class Grid:
 
                 stages = Stages(folder / "stages", resume=True)
                 self.benches[track.name] = ParsingBench(recipe, track, run, stages, device, encoding)
+        self.keys = {
+            (track, system.name, repeat.value): bench.key(system, repeat)[:16]
+            for track, bench in self.benches.items()
+            for system in recipe.systems
+            for repeat in system.repeats
+        }
 
     def _folder(self, track: Track, system: System, repeat: Entry) -> Path:
         """Found by its key, so that a cell survives renaming and serves every recipe that has it."""
-        key = self.benches[track.name].key(system, repeat)[:16]
+        key = self.keys[track.name, system.name, repeat.value]
         named = self.cells / f"{slug(track.name)}.{slug(system.name)}.{repeat.key}-{repeat.value}.{key}"
         return next((record.parent for record in self.cells.glob(f"*.{key}/{_RECORD}")), named)
 
@@ -77,6 +82,7 @@ class Grid:
                 self.benches[track.name].check(system)
             except DparseError as error:
                 raise DparseError(f"{system.place}: {system.name} on {track.name}: {error}") from None
+        make_folder(self.cells)
         self.log(f"{len(cells) - len(pending)} of {len(cells)} cells are finished")
         for number, (track, system, repeat) in enumerate(pending, 1):
             if self._finished(track, system, repeat):  # By a system with the same settings.

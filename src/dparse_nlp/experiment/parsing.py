@@ -1,7 +1,6 @@
 """The cells of a parsing track."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +44,19 @@ class ParsingBench:
             [(file["use"], file["sha256"]) for file in self.data.files],
             {name: checksum(gold) for name, gold in self.tests.items()},
         )
+        self._known: dict[tuple[str, object], tuple[Config, int]] = {}
         # Roles are scored only if every system labels them, so that all rows have one headline.
         self.semantic = any(sentence.frames for sentence in self.data.train) and not any(
             self._settings(system, system.repeats[0])[0].core.no_srl for system in recipe.systems
         )
 
     def _settings(self, system: System, repeat: Entry) -> tuple[Config, int]:
+        """With the number of unlabeled sentences."""
+        if (cell := (system.name, repeat.value)) not in self._known:
+            self._known[cell] = self._read_settings(system, repeat)
+        return self._known[cell]
+
+    def _read_settings(self, system: System, repeat: Entry) -> tuple[Config, int]:
         adapter = [e.value for e in (*self.shared, *system.settings) if e.key == "adapter"][-1:]
         others = [name for name in adapter_names() if name not in adapter]
         entries = [e for e in self.shared if e.key.partition(".")[0] not in others] + system.settings
@@ -69,9 +75,7 @@ class ParsingBench:
 
     def _train(self, system: System, repeat: Entry) -> Model:
         config, sentences = self._settings(system, repeat)
-        # A smaller amount of text is a random part of each larger one.
-        chosen = np.sort(np.random.default_rng(0).permutation(len(self.data.unlabeled))[:sentences])
-        data = replace(self.data, unlabeled=[self.data.unlabeled[i] for i in chosen])
+        data = self.data.with_less_text(sentences)
         teacher = self._train(self.systems[system.teacher], repeat) if system.teacher else None
         return train(config, data, self.progress, self.stages, teacher=teacher, device=self.device).model
 

@@ -15,19 +15,20 @@ Changes = list[tuple[System, Difference]]
 
 
 def draw(table: Table, baseline: str, path: Path) -> None:
-    """Series that vary one setting are curves over it. Otherwise each system has a line of its own."""
-    changes = [(row.system, row.change) for row in table.rows if row.change]
+    """A panel of curves for each setting that is varied, and one with a line for each other system."""
+    panels: dict[str, Changes] = {}
+    for system, _, _, change, _ in table.rows:
+        if change:
+            panels.setdefault(system.varied.key if system.varied else "", []).append((system, change))
     label = f"{[*table.rows[0].figures][-1]} minus that of {baseline}"
-    varied = {system.varied and system.varied.key for system, _ in changes}
+    heights = [3 if setting else 1.2 + 0.25 * len(changes) for setting, changes in panels.items()]
     with matplotlib.rc_context({"text.parse_math": False}):
-        figure = Figure((6.4, max(3.2, 1.2 + 0.25 * len(changes))), layout="constrained")
-        axes = figure.add_subplot(title=f"{table.track}: {table.test}")
-        if len(varied) == 1 and (setting := varied.pop()):
-            _curves(axes, changes)
-            axes.set(xlabel=setting, ylabel=label)
-        else:
-            _forest(axes, changes)
-            axes.set(xlabel=label)
+        figure = Figure((6.4, 0.4 + sum(heights)), layout="constrained")
+        figure.suptitle(f"{table.track}: {table.test}")
+        places = figure.add_gridspec(len(panels), height_ratios=heights)
+        for number, (setting, changes) in enumerate(panels.items()):
+            axes = figure.add_subplot(places[number], xlabel=setting or label, ylabel=setting and label)
+            (_curves if setting else _forest)(axes, changes)
         with atomic_path(path) as temporary:
             figure.savefig(temporary, dpi=120)
 

@@ -8,6 +8,9 @@ from urllib.parse import quote
 from dparse_nlp.experiment.grid import Row, Table
 from dparse_nlp.experiment.recipe import Recipe
 
+# File names, by track and test.
+Plots = dict[tuple[str, str], str]
+
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#~$!]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -48,7 +51,7 @@ def _summary(recipe: Recipe, tables: Sequence[Table]) -> str:
     return _table(["", *map(_text, names)], rows)
 
 
-def _blocks(recipe: Recipe, tables: Sequence[Table], plots: Sequence[str]) -> Iterator[str]:
+def _blocks(recipe: Recipe, tables: Sequence[Table], plots: Plots) -> Iterator[str]:
     repeats = f"{recipe.systems[0].repeats[0].key}s"
     test = "McNemar's, the largest of the folds'" if recipe.task == "sentiment" else "from the same resamples"
     yield f"# {_text(recipe.title)}"
@@ -59,7 +62,7 @@ def _blocks(recipe: Recipe, tables: Sequence[Table], plots: Sequence[str]) -> It
     )
     if recipe.task == "sentiment" and len(tables) > 1:
         yield _summary(recipe, tables)
-    for number, table in enumerate(tables):
+    for table in tables:
         yield f"## {_text(table.track)}: {_text(table.test)}"
         header = [
             "System",
@@ -71,10 +74,9 @@ def _blocks(recipe: Recipe, tables: Sequence[Table], plots: Sequence[str]) -> It
             "CPU min",
         ]
         yield _table(header, map(_cells, table.rows))
-        if plots:
-            yield f"![Differences from the baseline]({quote(plots[number])})"
+        if plot := plots.get((table.track, table.test)):
+            yield f"![Differences from the baseline]({quote(plot)})"
 
 
-def markdown(recipe: Recipe, tables: Sequence[Table], plots: Sequence[str] = ()) -> str:
-    """`plots` is empty, or has a file name for each table."""
+def markdown(recipe: Recipe, tables: Sequence[Table], plots: Plots) -> str:
     return "\n\n".join(_blocks(recipe, tables, plots)) + "\n"

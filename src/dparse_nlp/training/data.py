@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dparse_nlp.corpora.files import StrPath, input_name
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
@@ -24,6 +26,11 @@ def checksum(sentences: Sequence[Sentence]) -> str:
     """Of the words and their annotation, and so the same however the file was saved."""
     views = (view for sentence in sentences for view in (sentence, sentence.supplied()))
     return fingerprint([(s.forms, s.lemmas, s.upos, s.xpos, s.heads, s.deprels, _frames(s)) for s in views])
+
+
+def _described(use: str, name: str, sentences: Sequence[Sentence]) -> dict[str, Any]:
+    size = {"sentences": len(sentences), "words": sum(map(len, sentences))}
+    return {"use": use, "name": name, **size, "sha256": checksum(sentences)}
 
 
 @dataclass
@@ -56,15 +63,22 @@ class Data:
                 else:
                     sentences = read_gold(path, format=format, encoding=encoding)
                 getattr(data, use).extend(sentences)
-                size = {"sentences": len(sentences), "words": sum(map(len, sentences))}
-                data.files.append(
-                    {"use": use, "name": Path(path).name, **size, "sha256": checksum(sentences)}
-                )
+                data.files.append(_described(use, Path(path).name, sentences))
         data._warn(lambda s: NO_HEAD in s.heads, "have words with no HEAD, so the parser skips them")
         data._warn(
             lambda s: s.heads.count(0) > 1, "have several roots; the later ones attach to the first as dep"
         )
         return data
+
+    def with_less_text(self, sentences: int) -> Data:
+        """A random part of the unlabeled text. A smaller one is part of each larger one."""
+        if sentences >= len(self.unlabeled):
+            return self
+        chosen = np.sort(np.random.default_rng(0).permutation(len(self.unlabeled))[:sentences])
+        text = [self.unlabeled[i] for i in chosen]
+        names = ", ".join(file["name"] for file in self.files if file["use"] == "unlabeled")
+        files = [file for file in self.files if file["use"] != "unlabeled"]
+        return Data(self.train, self.dev, text, [*files, _described("unlabeled", f"part of {names}", text)])
 
     def _warn(self, applies: Callable[[Sentence], bool], message: str) -> None:
         if found := list(filter(applies, self.train)):

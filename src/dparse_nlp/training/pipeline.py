@@ -81,7 +81,8 @@ class Pipeline:
     def _train_labeler(self, model: Model) -> Model:
         labeler = Labeler.for_corpus(self.corpus, self.config.core.srl)
         if labeler is None:
-            self.run.log("the treebank has no predicates, so the model is a parser alone")
+            if not self.config.core.no_srl:
+                self.run.log("the treebank has no predicates, so the model is a parser alone")
             return model
         model = replace(model, labeler=labeler)
         return self._fit(self._fit(model, labeler.tasks[1:]), [labeler.predicates])
