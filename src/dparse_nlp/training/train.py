@@ -52,7 +52,7 @@ def train(
 
     def pipeline(labelled: Sequence[Sentence]) -> Pipeline:
         if labelled:
-            run.log(f"learning from {len(labelled):,} model-labelled sentences")
+            run.log(f"adding {len(labelled):,} model-labelled sentences")
         used = replace(data, train=[]) if labelled and not core.teaching.treebank else data
         return Pipeline(config, used, teaching.in_layers_of(data.train, labelled), run, stages, device)
 
