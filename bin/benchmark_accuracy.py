@@ -1,6 +1,6 @@
 """Trains and scores the models of docs/results.md with the installed `dparse` command.
 
-    python bin/benchmark_accuracy.py DATA OUT ewt-raw ewt-dbn
+    python bin/benchmark_accuracy.py DATA OUT ewt-raw ewt-pblm
 
 DATA holds the folders ewt/, fiction/, web/ and spanish/. Name a track's raw run before its others, which
 are compared with it, and its encoder run before its taught one. Arguments after `--` go to `dparse train`.
@@ -33,8 +33,6 @@ TRACKS = {
 }
 SYSTEMS = {
     "raw": "",
-    "dbn": "--adapter dbn",
-    "latent": "--adapter dbn --set dbn.latent_only=true",
     "pblm": "--adapter pblm",
     "control": "--adapter pblm --set pblm.pretraining_epochs=0",
     "paper": "--adapter pblm --set pblm.both_directions=false --set pblm.subwords=false --set pblm.tune=false"
@@ -43,6 +41,8 @@ SYSTEMS = {
     "self": "--self-train",
     "taught": "--teacher {teacher}",
 }
+# The docs' tables were measured with this much pruning.
+PRUNING = "--set tagger.prune=0.08 --set parser.prune=0.08"
 FIGURES = ("las", "uas", "sem_f1", "macro_f1", "roleset_accuracy", "upos_accuracy", "xpos_accuracy")
 
 
@@ -59,7 +59,8 @@ def train(data: Path, out: Path, run: str, extra: list[str]) -> None:
     command += ["--dev", str(data / dev)] if dev else []
     command += ["--unlabeled", str(data / text)] if text and system not in ("raw", "encoder") else []
     command += [
-        word.format(teacher=out / f"{track}-encoder.dparse") for word in SYSTEMS[system].split()
+        word.format(teacher=out / f"{track}-encoder.dparse")
+        for word in f"{PRUNING} {SYSTEMS[system]}".split()
     ] + extra
     print(shlex.join(command), flush=True)
     started = time.monotonic()
@@ -89,7 +90,7 @@ def evaluate(data: Path, out: Path, run: str) -> None:
             )
             for key in (key for key in ("las", "sem_f1", "macro_f1") if key in keys):
                 print(f"  {key} against raw: {changes[key]['difference']:+.2f}, p {changes[key]['p']:.4f}")
-        if scores["sem_f1"] and system in ("raw", "dbn"):
+        if scores["sem_f1"] and system == "raw":
             found = parsed.with_suffix(".predicted")
             dparse("parse", "-m", out / f"{run}.dparse", gold, "-o", found, "--predicates", "predict")
             sem_f1 = json.loads(dparse("score", gold, found, "--json"))["sem_f1"]

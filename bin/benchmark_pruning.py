@@ -7,29 +7,50 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace as replace_setting
+
 from dparse_nlp.adapters import Run
-from dparse_nlp.config import Config
+from dparse_nlp.comparison import compare
+from dparse_nlp.config import Config, Entry
+from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.model import RAW
 from dparse_nlp.scoring import score
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.pipeline import Pipeline
 from dparse_nlp.training.stages import Stages
-from dparse_nlp.training.trainer import Trainer
+from dparse_nlp.training.trainer import Classifiers, Trainer
+
+THRESHOLDS = (0.0, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08, 0.12)
 
 
 def main(treebank: str, dev: str, kept: str | None = None) -> None:
-    data, config = Data.read([treebank], dev), Config.of()
+    # The jackknifed tags that the parser learns from stay the same whatever the default is.
+    config = Config.of(Entry("", f"{task}.prune", 0.08) for task in ("tagger", "parser"))
+    data = Data.read([treebank], dev)
     data.train, run = [replace(sentence, frames=None) for sentence in data.train], Run(config.core.seed)
     pipeline = Pipeline(config, data, [], run, Stages(Path(kept) if kept else None, resume=True), "cpu")
-    model, stored, whole = pipeline.train_raw(), {}, {}
+    model, learners = pipeline.train_raw(), {}
     for task in model.tasks:
         trainer = Trainer([task], pipeline.corpus, RAW, run)
-        stored |= trainer.train(task.name, task.settings.epochs)
-        whole[task.name] = trainer.sparse[task.name].averaged()
-    for name, classifiers in (("float32, unpruned", whole), ("int8, pruned", stored)):
-        las = score(data.dev, replace(model, classifiers=classifiers).pipe(data.dev)).las
-        weights = sum((classifier.weights != 0).sum() for classifier in classifiers.values())
-        print(f"{name}: LAS {las:.2f} with {weights:,} weights")
+        trainer.train(task.name, task.settings.epochs)
+        learners |= trainer.sparse
+
+    def parsed(classifiers: Classifiers) -> list[Sentence]:
+        return list(replace(model, classifiers=classifiers).pipe(data.dev))
+
+    whole = parsed({name: learner.averaged() for name, learner in learners.items()})
+    print(f"float32, unpruned: LAS {score(data.dev, whole).las:.2f}")
+    for threshold in THRESHOLDS:
+        for learner in learners.values():
+            learner.settings = replace_setting(learner.settings, prune=threshold)
+        stored = {name: learner.snapshot() for name, learner in learners.items()}
+        size = sum(array.nbytes for classifier in stored.values() for array in classifier.tensors().values())
+        las = compare(data.dev, whole, parsed(stored)).measures["las"]
+        low, high = las.interval
+        print(
+            f"int8, prune {threshold}: LAS {las.b:.2f}, {las.difference:+.2f} ({low:+.2f} to {high:+.2f}); "
+            f"tagger and parser take {size / 1e6:.1f} MB"
+        )
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ BROWN_COPIES, LONG_WORDS = 4, 10_000_000
 # The share of the text that a loaded system gets, so that each takes some seconds.
 SHARES = {"raw": 1 / 4, "encoder": 1 / 300, "UDPipe": 1 / 40, "spaCy": 1 / 20}
 USUAL_SHARE = 1 / 20
+# The raw model and the peers count with their fastest run, since a shared machine's speed drifts.
+TRIES = 3
 STAGES = ("read", "adapter", "tags", "trees", "roles", "assemble", "write")
 WARM_UP = "Otters juggle pebbles in the shallows ."
 
@@ -196,7 +198,7 @@ class Benchmark:
         for srl, width in variants:
             name = model.stem + " + SRL" * srl + f", beam {width}" * (width > 1)
             flags = ["--beam", str(width), *["--no-srl"] * (not srl)]
-            tries = 3 if adapter == "raw" else 1
+            tries = TRIES if adapter == "raw" else 1
             start_up = min(self.parse(model, self.sentence, *flags).seconds for _ in range(tries))
             part = self.part(adapter, width)
             process = run_loaded(sys.executable, "dparse", model, part.lines, self.output, srl, width)
@@ -210,12 +212,20 @@ class Benchmark:
         self, name: str, model: Path, flags: list[str], start_up: float, long: bool
     ) -> Iterator[Row]:
         text, copy = self.text(self.words), self.scratch / "jobs.conllu"
-        one = self.parse(model, text, *flags)
-        two = self.parse(model, text, *flags, "--jobs", 2, output=copy)
+        half = partial(self.parse, model, self.text(self.words / 2), *flags)
+        rounds = []
+        with ThreadPoolExecutor(2) as threads:
+            for _ in range(TRIES):
+                # Two commands that share nothing show what the machine's second core is worth.
+                apart = max(threads.map(lambda path: half(output=path), (self.output, copy)))
+                one = self.parse(model, text, *flags)
+                rounds.append((one, self.parse(model, text, *flags, "--jobs", 2, output=copy), apart))
+        one, two, apart = map(min, zip(*rounds, strict=True))
         if not filecmp.cmp(self.output, copy, shallow=False):
             sys.exit(f"{name}: --jobs 2 wrote other bytes than one job")
         print(
-            f"{name}: --jobs 2 is {one.seconds / two.seconds:.2f} times as fast, same bytes",
+            f"{name}: --jobs 2 is {one.seconds / two.seconds:.2f} times as fast, same bytes;",
+            f"two separate commands on half the text each are {one.seconds / apart.seconds:.2f} times",
             flush=True,
         )
         yield Row(f"{name}, whole process", text.words, one.seconds, one.megabytes, start_up)
@@ -232,7 +242,7 @@ class Benchmark:
             return
         parse, part = partial(run_loaded, sys.executable, "UDPipe", model), self.part("UDPipe")
         start_up = parse(self.sentence.tokens, self.output).seconds
-        row = loaded_row("UDPipe", part, parse(part.tokens, self.output), start_up)
+        row = loaded_row("UDPipe", part, min(parse(part.tokens, self.output) for _ in range(TRIES)), start_up)
         row.parse_gold = lambda _, tokens, output: parse(tokens, output)
         yield row
 
@@ -241,7 +251,8 @@ class Benchmark:
             print(f"spaCy: skipped; {python} has no en_core_web_sm (see --spacy-python)")
             return
         parse, part = partial(run_loaded, python, "spaCy"), self.part("spaCy")
-        yield loaded_row("spaCy", part, parse(part.lines), parse(self.sentence.lines).seconds)
+        fastest = min(parse(part.lines) for _ in range(TRIES))
+        yield loaded_row("spaCy", part, fastest, parse(self.sentence.lines).seconds)
 
     def score(self, rows: list[Row], words: int | None) -> None:
         """LAS from gold words. Nothing is timed here, so two systems run at once."""

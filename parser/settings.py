@@ -10,6 +10,7 @@ from dparse_nlp.parser.projectivity import Scheme
 class ParserSettings(Learning, frozen=True):
     epochs: Count = 8
     min_count: Count = 5
+    prune: Amount = 0.05
     templates: Literal["default", "zhao-kit", "zhang-nivre"] | list[str] = "default"
     oracle: Literal["static", "dynamic"] = "dynamic"
     exploration: Probability = 0.9

@@ -1,5 +1,8 @@
 title: The DBN paper's Figure 6, for a small parser network
 settings:
+  # The docs' tables were measured with this much pruning.
+  tagger.prune: 0.08
+  parser.prune: 0.08
   no_srl: true
   dbn:
     tasks: [parser]

@@ -1,5 +1,8 @@
 title: What helps the DBN, on web dev with the parser alone
 settings:
+  # The docs' tables were measured with this much pruning.
+  tagger.prune: 0.08
+  parser.prune: 0.08
   no_srl: true
   dbn:
     tasks: [parser]

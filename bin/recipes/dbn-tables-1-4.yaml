@@ -1,4 +1,8 @@
 title: The DBN paper's Tables 1 and 4, on open data
+settings:
+  # The docs' tables were measured with this much pruning.
+  tagger.prune: 0.08
+  parser.prune: 0.08
 tracks:
   web:
     train: web/source-train.conll09.gz

@@ -17,7 +17,7 @@ from dparse_nlp.features.batching import folds_of
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
-from dparse_nlp.features.settings import Count, Folds, Learning
+from dparse_nlp.features.settings import Amount, Count, Folds, Learning
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.features.words import CACHED_TYPES, COLUMN, TAG_COLUMNS, Batch, hash_texts, tag_attributes
 from dparse_nlp.lemmatizer import Lemmatizer
@@ -44,6 +44,7 @@ _KNOWN_SHARE = 0.03
 class TaggerSettings(Learning, frozen=True):
     epochs: Count = 6
     min_count: Count = 2
+    prune: Amount = 0.05
     templates: list[str] | None = None
     folds: Folds = 5
 

@@ -88,6 +88,7 @@ def test_the_snapshot_is_the_explicit_average_pruned_and_rounded(prune):
         learn(model, decisions(rng, 10), rng)
         history.append(model.current.weights.copy())
     mean = np.average(history, 0, weights=np.diff(np.arange(10) ** 2))
+    assert np.allclose(model.averaged().weights, mean, atol=1e-5)
     expected, snapshot = mean * (abs(mean) >= prune), model.snapshot()
     assert snapshot.index.features.tolist() == np.flatnonzero(expected.any(1)).tolist()
     assert abs(snapshot.weights).max() == 127
