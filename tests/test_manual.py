@@ -97,6 +97,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             assert anchor in [
-                h.lower().replace(",", "").replace(" ", "-")
+                re.sub("[,']", "", h.lower()).replace(" ", "-")
                 for h in re.findall(r"^#+ (.*)", text(path), re.MULTILINE)
             ]
