@@ -5,7 +5,6 @@ decision (`distance`), or an attribute of one of its *nodes* (`s0.form`) or of a
 node (`s0[-1].form`). A node that stands for several words, a *bag*, gives a feature for each.
 """
 
-import difflib
 import hashlib
 import re
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dparse_nlp.errors import DparseError
+from dparse_nlp.errors import DparseError, nearest
 from dparse_nlp.features.index import FEATURE_BITS
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Samples
@@ -130,9 +129,8 @@ class Templates:
         if match and match[1] in nodes and match[3] in COLUMN:
             return [(i, int(match[2] or 0), COLUMN[match[3]]) for i, n in enumerate(nodes) if n == match[1]]
         known = [*facts, *(f"{node}.{attribute}" for node in nodes for attribute in COLUMN)]
-        nearest = difflib.get_close_matches(atom, known, 1, 0)[0]
         raise DparseError(
-            f"the template {template!r} has an unknown part {atom!r}; did you mean {nearest!r}?"
+            f"the template {template!r} has an unknown part {atom!r}; did you mean {nearest(atom, known)!r}?"
         )
 
     def extract(self, batch: Batch, nodes: Array, facts: Array | None = None) -> Samples:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
@@ -11,7 +10,7 @@ import msgspec
 
 from dparse_nlp.adapters.protocol import AdapterSettings
 from dparse_nlp.adapters.registry import BUILT_IN, adapter_class, adapter_names
-from dparse_nlp.errors import DparseError, DparseWarning
+from dparse_nlp.errors import DparseError, DparseWarning, nearest
 from dparse_nlp.features.settings import Rate, Settings, Share, Size
 from dparse_nlp.parser.settings import BeamSettings, ParserSettings
 from dparse_nlp.srl.examples import SrlSettings
@@ -130,8 +129,8 @@ def applied(
     types = {key: kind for key, kind, _ in leaves(settings, prefix)}
     for place, key, value in entries:
         if key not in types:
-            nearest = _nearest(key, settings, prefix)
-            raise DparseError(f"{place}: unknown setting {key!r}; did you mean {nearest!r}?")
+            meant = _nearest(key, settings, prefix)
+            raise DparseError(f"{place}: unknown setting {key!r}; did you mean {meant!r}?")
         kind = msgspec.inspect.type_info(types[key])
         if isinstance(value, str) and isinstance(kind, msgspec.inspect.VarTupleType):
             value = value.replace(",", " ").split()
@@ -150,4 +149,4 @@ def _nearest(key: str, settings: Settings, prefix: str) -> str:
     known = [key for key, _, _ in leaves(settings, prefix)]
     for name in BUILT_IN if isinstance(settings, CoreSettings) else ():
         known += [key for key, _, _ in leaves(adapter_class(name).Settings(), f"{name}.")]
-    return difflib.get_close_matches(key.lower(), known, 1, 0)[0]
+    return nearest(key.lower(), known)

@@ -36,6 +36,11 @@ class Options(NamedTuple):
     keep: frozenset[str] = frozenset()
     beam: int = 1
 
+    @classmethod
+    def as_trained(cls, config: Config) -> Options:
+        """A model that learned from the supplied tags is scored with them."""
+        return cls(keep=frozenset(["tags"] if config.core.keep_tags else []))
+
 
 EVERYTHING = Options()
 

@@ -129,7 +129,7 @@ def command(
 
 def _report(trained: Trained, gold: list[Sentence]) -> None:
     core = trained.model.config.core
-    options = Options(keep=frozenset(["tags"] if core.keep_tags else []))
+    options = Options.as_trained(trained.model.config)
     lessons = {", taught": "teacher" in trained.model.provenance, ", self-trained": core.teaching.self_train}
     name = core.adapter + "".join(lesson for lesson, taken in lessons.items() if taken)
     models = {"raw": trained.baseline, name: trained.model} if trained.baseline else {name: trained.model}

@@ -82,9 +82,9 @@ class ParsingBench:
     def run(self, system: System, repeat: Entry, folder: Path) -> float:
         started = self.stages.clock.now()
         model = self._train(system, repeat)
-        seconds, core = self.stages.clock.now() - started, model.config.core
+        seconds = self.stages.clock.now() - started
         save(model, folder / "model.dparse")
-        options = Options(keep=frozenset(["tags"] if core.keep_tags else []), beam=core.beam.width)
+        options = Options.as_trained(model.config)._replace(beam=model.config.core.beam.width)
         for test, gold in self.tests.items():
             write(model.pipe(gold, options), folder / f"{file_name(test)}.jsonl", format="jsonl")
         return seconds

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from dparse_nlp.config import Entry
 from dparse_nlp.config_text import Section, distinct
-from dparse_nlp.errors import DparseError
+from dparse_nlp.errors import DparseError, nearest
 
 # Each task's files, and the setting by which its cells are repeated.
 _FILES = {
@@ -86,22 +85,18 @@ class Recipe(NamedTuple):
         known = [track.name for track in self.tracks] + [n for s in self.systems for n in (s.name, s.series)]
         for name in set(names).difference(known):
             raise DparseError(
-                f"--only {name}: no such track or system; did you mean {_nearest(name, known)!r}?"
+                f"--only {name}: no such track or system; did you mean {nearest(name, known)!r}?"
             )
         tracks = [track for track in self.tracks if track.name in names] or self.tracks
         systems = [s for s in self.systems if s.name in names or s.series in names] or self.systems
         return tracks, [system._replace(repeats=system.repeats[:repeats]) for system in systems]
 
 
-def _nearest(key: str, known: Collection[str]) -> str:
-    return difflib.get_close_matches(key, known, 1, 0)[0]
-
-
 def _parts(section: Section, known: Collection[str] | None = None) -> dict[str, Section]:
     distinct(Entry(inner.place, key, None) for key, inner in section.items())
     for key, inner in section.items():
         if known is not None and key not in known:
-            raise DparseError(f"{inner.place}: unknown key {key!r}; did you mean {_nearest(key, known)!r}?")
+            raise DparseError(f"{inner.place}: unknown key {key!r}; did you mean {nearest(key, known)!r}?")
     return dict(section.items())
 
 

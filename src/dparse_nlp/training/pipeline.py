@@ -41,7 +41,7 @@ class Pipeline:
         self.corpus = Batch.of(data.train + labelled)
         self.corpus.domains[len(data.train) :] = 1
         self.corpus.weights[len(data.train) :] = weight = config.core.teaching.weight
-        self.options = Options(keep=frozenset(["tags"] if config.core.keep_tags else []))
+        self.options = Options.as_trained(config)
         inputs = checksum(self.corpus.sentences), checksum(data.dev), labelled and weight
         self.key = fingerprint(*inputs, config.core.seed, config.core.keep_tags)
 
