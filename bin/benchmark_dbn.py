@@ -20,9 +20,9 @@ from dparse_nlp.adapters.dbn.presets import PRESETS
 from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm
 from dparse_nlp.adapters.dbn.settings import BUDGETS, DbnSettings, Sizes
 from dparse_nlp.adapters.dbn.stages import Autoencoder, FirstLayer, Groups, SecondLayer, take_step
-from dparse_nlp.config import Config, Entry
-from dparse_nlp.config_text import read_pair
 from dparse_nlp.parser.templates import ZHAO_KIT
+from dparse_nlp.pipeline.config import Config, Entry
+from dparse_nlp.pipeline.config_text import read_pair
 from dparse_nlp.srl.templates import CHE
 
 # Each network, with its task and the number of the paper's templates.

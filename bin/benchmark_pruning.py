@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec.structs import replace as replace_setting
 
 from dparse_nlp.adapters import Run
-from dparse_nlp.comparison import compare
-from dparse_nlp.config import Config, Entry
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.model import RAW
-from dparse_nlp.scoring import score
+from dparse_nlp.evaluation.comparison import compare
+from dparse_nlp.evaluation.scoring import score
+from dparse_nlp.pipeline.config import Config, Entry
+from dparse_nlp.pipeline.model import RAW
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.pipeline import Pipeline
 from dparse_nlp.training.stages import Stages

@@ -106,8 +106,8 @@ def loaded_dparse(watch: Stopwatch, model_path: str, text: str, output: str, srl
     from dparse_nlp.corpora.reader import read
     from dparse_nlp.corpora.sentence import Sentence
     from dparse_nlp.corpora.writer import render_piece
-    from dparse_nlp.model import Options
-    from dparse_nlp.model_file import load
+    from dparse_nlp.pipeline.model import Options
+    from dparse_nlp.pipeline.model_file import load
 
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     model, options = load(model_path), Options(srl == "True", beam=int(beam))

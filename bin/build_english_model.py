@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from udtools import udeval
 
-from dparse_nlp.calibration import outcomes
 from dparse_nlp.corpora.reader import read
-from dparse_nlp.model_file import load
-from dparse_nlp.scoring import score
+from dparse_nlp.evaluation.scoring import score
+from dparse_nlp.pipeline.calibration import outcomes
+from dparse_nlp.pipeline.model_file import load
 
 CONFIDENCE_BINS = 10
 

@@ -2,21 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from dparse_nlp.corpora.layouts import Layout
 
 EMPTY = "_"
 NO_HEAD = -1
 
-Layer = Literal["tags", "trees", "frames"]
+# What a component provides: "words", "tags" (with lemmas), "feats", "trees" or "frames".
+Layer: TypeAlias = str
 
 
 class Argument(NamedTuple):
     head: int
     role: str
+
+
+class Span(NamedTuple):
+    """The words of an argument, by their IDs, both ends included."""
+
+    first: int
+    last: int
+    role: str
+
+
+class Multiword(NamedTuple):
+    """One token of the text that stands for several words, such as `del` for `de el`."""
+
+    first: int
+    last: int
+    form: str
 
 
 @dataclass(slots=True)
@@ -29,6 +46,19 @@ class Frame:
     # From a model: of the sense, and of each argument.
     confidence: float | None = field(default=None, compare=False)
     role_confidence: list[float] = field(default_factory=list, compare=False)
+    # In order of position. Empty where only heads are known. A span may hold several heads of its role.
+    spans: list[Span] = field(default_factory=list)
+    # From a model: that the word is a predicate at all.
+    predicate_confidence: float | None = field(default=None, compare=False)
+    # From a roleset lexicon: the gloss of the sense, and of each role that has one.
+    meaning: str | None = field(default=None, compare=False)
+    role_meanings: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def span_of(self, argument: Argument) -> Span | None:
+        for span in self.spans:
+            if span.role == argument.role and span.first <= argument.head <= span.last:
+                return span
+        return None
 
 
 @dataclass(slots=True)
@@ -45,6 +75,28 @@ class Source:
     # Raw text only: the sentence's characters, and the offset of the first in its file.
     text: str = ""
     start: int = 0
+
+
+class Setting(NamedTuple):
+    """A sentence as it was typed, and where it stands in its document."""
+
+    # From its first character to its last. Empty if it is not known.
+    text: str = ""
+    # The offset of `text` in the document's raw text. None for a sentence of a treebank.
+    start: int | None = None
+    # Each word's start and end in the document. None leaves them to be found by searching `text`.
+    offsets: Sequence[tuple[int, int]] | None = None
+    # The white space around it. Only a document's first sentence has any before it.
+    spaces_before: str = ""
+    spaces_after: str = " "
+    # The document's id if it has one, and the paragraph's number in it: from 1, or 0 if none is marked.
+    document: str | None = None
+    paragraph: int = 0
+    # The largest unit that it is the first sentence of.
+    opens: Literal["document", "paragraph"] | None = None
+
+
+NO_SETTING = Setting()
 
 
 @dataclass(slots=True)
@@ -64,6 +116,15 @@ class Sentence:
     source: Source | None = field(default=None, repr=False, compare=False)
     # From a model: of each word's head and relation.
     confidence: list[float] | None = field(default=None, repr=False, compare=False)
+    # The FEATS and MISC cells. They are filled with EMPTY if left out.
+    feats: Sequence[str] = field(default=(), compare=False)
+    misc: Sequence[str] = field(default=(), repr=False, compare=False)
+    multiwords: Sequence[Multiword] = field(default=(), compare=False)
+    setting: Setting = field(default=NO_SETTING, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.feats = self.feats or (EMPTY,) * len(self.forms)
+        self.misc = self.misc or (EMPTY,) * len(self.forms)
 
     @classmethod
     def from_forms(cls, forms: list[str]) -> Sentence:

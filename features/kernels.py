@@ -10,8 +10,6 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 
-import dparse_nlp
-
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,14 +18,25 @@ CACHE_LINE = 64
 
 
 @cache
-def _sources_digest() -> str:
-    """numba watches only a kernel's own file, but kernels inline each other and shared constants."""
-    package = Path(dparse_nlp.__file__).parent
-    sources = [
-        package / "classifier.py",
-        *(p for d in ("features", "parser", "srl") for p in package.glob(f"{d}/*.py")),
-    ]
-    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(sources))):08x}"
+def _file_digest(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
+def _digest(function: Callable[..., Any]) -> int:
+    """Of all that is compiled into it. numba watches only its own file, but it inlines what it names."""
+    code = function.__code__
+    ingredients: list[object] = [_file_digest(code.co_filename)]
+    for name in code.co_names:
+        value: Any = function.__globals__.get(name)
+        if hasattr(value, "py_func"):  # Another kernel, whose name ends with its digest.
+            ingredients.append(value.py_func.__qualname__)
+        elif hasattr(value, "__wrapped__"):  # An intrinsic.
+            ingredients.append(_file_digest(value.__wrapped__.__code__.co_filename))
+        elif isinstance(value, int | float | tuple):
+            ingredients.append(value)
+        elif isinstance(value, np.ndarray):
+            ingredients.append(value.tolist())
+    return zlib.crc32(repr(ingredients).encode())
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -38,7 +47,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function`. It checks no bounds and may not allocate: callers pass in every array."""
-    function.__qualname__ += f"_{_sources_digest()}"  # It names the cache file.
+    function.__qualname__ += f"_{_digest(function):08x}"  # It names the cache file.
     # Without numba's runtime, calls between kernels count no references, which is most of their cost.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     try:

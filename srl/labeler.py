@@ -8,10 +8,10 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from dparse_nlp.calibration import UNCALIBRATED, Calibration
 from dparse_nlp.corpora.sentence import Argument, Frame
 from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
+from dparse_nlp.pipeline.calibration import UNCALIBRATED, Calibration
 from dparse_nlp.srl.examples import SrlSettings, is_annotated
 from dparse_nlp.srl.predicates import Predicates
 from dparse_nlp.srl.roles import Cell, Roles, collect_cells

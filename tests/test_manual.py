@@ -10,9 +10,9 @@ import pytest
 
 from dparse_nlp.adapters.registry import BUILT_IN, adapter_class
 from dparse_nlp.cli import main
-from dparse_nlp.config import Config, CoreSettings, Entry, leaves
-from dparse_nlp.config_text import read_config
 from dparse_nlp.experiment.recipe import Recipe
+from dparse_nlp.pipeline.config import Config, CoreSettings, Entry, leaves
+from dparse_nlp.pipeline.config_text import read_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

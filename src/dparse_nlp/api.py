@@ -8,9 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
-from dparse_nlp import model, model_file, scoring
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.config import Config, Entry
 from dparse_nlp.corpora import reader, writer
 from dparse_nlp.corpora import sentence as columns
 from dparse_nlp.corpora.files import StrPath
@@ -18,6 +16,9 @@ from dparse_nlp.corpora.limits import MAX_BEAM, MAX_WORDS
 from dparse_nlp.corpora.text import read_text
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseError
+from dparse_nlp.evaluation import scoring
+from dparse_nlp.pipeline import model, model_file
+from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.views import Sentence
 
 # Raw text, the words of one sentence, or a sentence that was read.

@@ -11,7 +11,7 @@ import pytest
 
 from dparse_nlp.adapters import Run
 from dparse_nlp.adapters.registry import BUILT_IN
-from dparse_nlp.model_file import load, save
+from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.train import train
 

@@ -13,10 +13,10 @@ from dparse_nlp.adapters.dbn.feed import Feed
 from dparse_nlp.adapters.dbn.network import Network
 from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule
 from dparse_nlp.adapters.dbn.tuning import TunedNetwork
-from dparse_nlp.config import Config, Entry
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.words import Batch
+from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.training.stages import Stages
 
 BATCH = Batch.of([Sentence.from_forms(["a"])])

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from dparse_nlp.corpora import downloads
-from dparse_nlp.model_file import load
+from dparse_nlp.pipeline.model_file import load
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 CASES = list(

@@ -7,7 +7,7 @@ import pytest
 
 from dparse_nlp.corpora.writer import write
 from dparse_nlp.experiment import parsing
-from dparse_nlp.model_file import load
+from dparse_nlp.pipeline.model_file import load
 
 RECIPES = Path(__file__).parents[2] / "bin" / "recipes"
 RECIPE = """

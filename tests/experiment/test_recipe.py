@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from dparse_nlp.config import Config, applied
 from dparse_nlp.errors import DparseError
 from dparse_nlp.experiment.bench import file_name
 from dparse_nlp.experiment.recipe import Recipe
+from dparse_nlp.pipeline.config import Config, applied
 from dparse_nlp.sentiment.settings import SentimentSettings
 
 RECIPES = Path(__file__).parents[2] / "bin" / "recipes"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
-from dparse_nlp.container import read_container, write_container
+from dparse_nlp.pipeline.container import read_container, write_container
 from dparse_nlp.sentiment.scoring import mcnemar
 from dparse_nlp.sentiment.settings import SYSTEMS, LanguageModelSettings, SentimentSettings
 

@@ -6,9 +6,9 @@ import pytest
 from dparse_nlp import DparseError
 from dparse_nlp.adapters import Run
 from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame
-from dparse_nlp.model import Options
-from dparse_nlp.model_file import load, save
-from dparse_nlp.scoring import score
+from dparse_nlp.evaluation.scoring import score
+from dparse_nlp.pipeline.model import Options
+from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training import teaching
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.pipeline import Pipeline

@@ -9,7 +9,7 @@ from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseWarning
-from dparse_nlp.scoring import scored_frames
+from dparse_nlp.evaluation.scoring import scored_frames
 
 NO_SEMANTICS = "The gold file has no predicates, so there are no semantic or macro scores."
 

@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from dparse_nlp.adapters.registry import adapter_class, adapter_names
-from dparse_nlp.config import leaves
 from dparse_nlp.errors import DparseError
+from dparse_nlp.pipeline.config import leaves
 
 
 @click.command("adapters")

@@ -13,8 +13,8 @@ from dparse_nlp.cli._scoring import (
     read_reference,
     read_system,
 )
-from dparse_nlp.comparison import RESAMPLES, Change, Comparison, Difference, compare
 from dparse_nlp.corpora.reader import read
+from dparse_nlp.evaluation.comparison import RESAMPLES, Change, Comparison, Difference, compare
 
 SYNTAX = {"LAS": "las", "UAS": "uas"}
 SEMANTICS = {"Sem F1": "sem_f1", "Macro F1": "macro_f1"}

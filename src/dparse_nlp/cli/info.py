@@ -5,9 +5,9 @@ import os
 import click
 import yaml
 
-from dparse_nlp.container import FORMAT_VERSION
-from dparse_nlp.model_file import BUNDLED, load
 from dparse_nlp.parser.projectivity import plain
+from dparse_nlp.pipeline.container import FORMAT_VERSION
+from dparse_nlp.pipeline.model_file import BUNDLED, load
 
 
 @click.command("info")

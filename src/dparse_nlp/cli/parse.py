@@ -19,7 +19,7 @@ from dparse_nlp.corpora.limits import MAX_BEAM
 from dparse_nlp.corpora.writer import Piece, write_pieces
 
 if TYPE_CHECKING:
-    from dparse_nlp.streaming import Job
+    from dparse_nlp.serving.streaming import Job
 
 # A batch is many objects and no cycles, so Python's default of 700 between collections wastes time.
 OBJECTS_PER_COLLECTION = 50_000
@@ -91,22 +91,22 @@ def command(
     if cluster is not None and jobs > 1:
         raise click.UsageError("--jobs does not go with --cluster; start more workers instead")
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # Before these imports, which it speeds up too.
-    from dparse_nlp.model import Options
-    from dparse_nlp.model_file import BUNDLED
-    from dparse_nlp.streaming import Job
+    from dparse_nlp.pipeline.model import Options
+    from dparse_nlp.pipeline.model_file import BUNDLED
+    from dparse_nlp.serving.streaming import Job
 
     options = Options(not no_srl, predicates, keep, beam=beam)
     job = Job(model_file or str(BUNDLED), options, to, format, encoding, line_per_sentence)
     if cluster is None:
         _parse_here(job, inputs or ["-"], output, jobs)
     else:
-        from dparse_nlp.cluster import parse_on_cluster
+        from dparse_nlp.serving.cluster import parse_on_cluster
 
         parse_on_cluster(cluster, job, inputs, Path(output), log)
 
 
 def _parse_here(job: "Job", paths: Sequence[str], output: str, jobs: int) -> None:
-    from dparse_nlp.streaming import parse_parts, read_parts, total_bytes
+    from dparse_nlp.serving.streaming import parse_parts, read_parts, total_bytes
 
     require_writable(output)
     model = job.model()
@@ -114,7 +114,7 @@ def _parse_here(job: "Job", paths: Sequence[str], output: str, jobs: int) -> Non
     with ExitStack() as stack:
         parse: Callable[..., Iterable[Piece]] = partial(parse_parts, job, model)
         if jobs > 1:
-            from dparse_nlp.workers import Workers
+            from dparse_nlp.serving.workers import Workers
 
             parse = stack.enter_context(Workers(job, jobs)).parse_parts
         typed = "-" in paths and sys.stdin.isatty()

@@ -15,8 +15,8 @@ from dparse_nlp.cli._scoring import (
     read_system,
 )
 from dparse_nlp.errors import DparseWarning
-from dparse_nlp.official import official_report
-from dparse_nlp.scoring import Scores, score
+from dparse_nlp.evaluation.official import official_report
+from dparse_nlp.evaluation.scoring import Scores, score
 
 SYNTAX = {
     "LAS": "las",

@@ -66,8 +66,8 @@ def train(
       dparse sentiment train --system pblm-cnn --train books.tsv --unlabeled kitchen.tsv --fold 2
     """
     from dparse_nlp.adapters.protocol import Run
-    from dparse_nlp.config import Entry, applied
-    from dparse_nlp.config_text import read_config, read_pair
+    from dparse_nlp.pipeline.config import Entry, applied
+    from dparse_nlp.pipeline.config_text import read_config, read_pair
     from dparse_nlp.sentiment import training
     from dparse_nlp.sentiment.data import Data
     from dparse_nlp.sentiment.model import save

@@ -17,7 +17,7 @@ from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.display.page import page_html
 from dparse_nlp.display.terminal import sentence_text
 from dparse_nlp.errors import DparseError
-from dparse_nlp.scoring import aligned
+from dparse_nlp.evaluation.scoring import aligned
 
 
 @click.command("show")

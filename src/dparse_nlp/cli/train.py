@@ -9,16 +9,16 @@ from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.cli._options import device_option, reader_options, require_output
 from dparse_nlp.cli._progress import log, track
 from dparse_nlp.cli._scoring import print_table
-from dparse_nlp.comparison import compare
-from dparse_nlp.config import Config, Entry
-from dparse_nlp.config_text import read_config, read_pair
 from dparse_nlp.corpora.downloads import CORPORA, corpus_files
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseError
-from dparse_nlp.model import Options
-from dparse_nlp.model_file import load, save
-from dparse_nlp.scoring import score
+from dparse_nlp.evaluation.comparison import compare
+from dparse_nlp.evaluation.scoring import score
+from dparse_nlp.pipeline.config import Config, Entry
+from dparse_nlp.pipeline.config_text import read_config, read_pair
+from dparse_nlp.pipeline.model import Options
+from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.train import Trained, train

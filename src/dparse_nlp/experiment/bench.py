@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from dparse_nlp.config import Entry
 from dparse_nlp.experiment.recipe import System
 from dparse_nlp.features.kernels import Array
+from dparse_nlp.pipeline.config import Entry
 
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]{1,40}")
 

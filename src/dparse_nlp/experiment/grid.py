@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.comparison import Difference, bootstrap
-from dparse_nlp.config import Entry
 from dparse_nlp.corpora.files import make_folder, write_text
 from dparse_nlp.errors import DparseError
+from dparse_nlp.evaluation.comparison import Difference, bootstrap
 from dparse_nlp.experiment.bench import Bench, slug
 from dparse_nlp.experiment.recipe import Recipe, System, Track
+from dparse_nlp.pipeline.config import Entry
 from dparse_nlp.training.stages import Stages
 
 # Written last, so a cell that has it is whole.

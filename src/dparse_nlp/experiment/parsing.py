@@ -7,17 +7,17 @@ import numpy as np
 
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.registry import adapter_names
-from dparse_nlp.config import Config, Entry, applied
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.corpora.writer import write
+from dparse_nlp.evaluation.scoring import Counts, Scores, aligned, count
 from dparse_nlp.experiment.bench import file_name
 from dparse_nlp.experiment.recipe import Recipe, System, Track
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.settings import Count, Settings
-from dparse_nlp.model import Model, Options
-from dparse_nlp.model_file import save
-from dparse_nlp.scoring import Counts, Scores, aligned, count
+from dparse_nlp.pipeline.config import Config, Entry, applied
+from dparse_nlp.pipeline.model import Model, Options
+from dparse_nlp.pipeline.model_file import save
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.stages import Stages, fingerprint
 from dparse_nlp.training.train import check, train

@@ -6,8 +6,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dparse_nlp.comparison import Difference
 from dparse_nlp.corpora.files import atomic_path
+from dparse_nlp.evaluation.comparison import Difference
 from dparse_nlp.experiment.grid import Table
 from dparse_nlp.experiment.recipe import System
 

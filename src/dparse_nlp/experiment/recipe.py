@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from dparse_nlp.config import Entry
-from dparse_nlp.config_text import Section, distinct
 from dparse_nlp.errors import DparseError, nearest
+from dparse_nlp.pipeline.config import Entry
+from dparse_nlp.pipeline.config_text import Section, distinct
 
 # Each task's files, and the setting by which its cells are repeated.
 _FILES = {

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.config import Entry, applied
 from dparse_nlp.corpora.files import read_lines, write_text
 from dparse_nlp.corpora.reviews import TEXT, read_reviews
 from dparse_nlp.errors import DparseError
 from dparse_nlp.experiment.bench import file_name
 from dparse_nlp.experiment.recipe import Recipe, System, Track
 from dparse_nlp.features.kernels import Array
+from dparse_nlp.pipeline.config import Entry, applied
 from dparse_nlp.sentiment.data import Data, split, words_of
 from dparse_nlp.sentiment.encoders import Encoder
 from dparse_nlp.sentiment.scoring import mcnemar

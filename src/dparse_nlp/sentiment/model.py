@@ -9,10 +9,10 @@ import torch
 from dparse_nlp.adapters.context import load_weights, weights_of
 from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.pblm.pivots import Text
-from dparse_nlp.container import read_container, write_container
 from dparse_nlp.corpora.files import StrPath
 from dparse_nlp.corpora.reviews import Reviews
 from dparse_nlp.errors import DparseError
+from dparse_nlp.pipeline.container import read_container, write_container
 from dparse_nlp.sentiment.classifiers import Classifier
 from dparse_nlp.sentiment.data import words_of
 from dparse_nlp.sentiment.encoders import Encoder, States, StatesAndWords, Vocabulary, chunks, pblm_settings

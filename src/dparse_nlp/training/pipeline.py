@@ -11,16 +11,16 @@ from msgspec.structs import replace as replace_setting
 
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.registry import adapter_class
-from dparse_nlp.config import Config
 from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.features.batching import folds_of
 from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
-from dparse_nlp.model import RAW, Model, Options
 from dparse_nlp.parser.parser import BeamTask, Parser
-from dparse_nlp.scoring import score
+from dparse_nlp.pipeline.config import Config
+from dparse_nlp.pipeline.model import RAW, Model, Options
 from dparse_nlp.srl.labeler import Labeler
-from dparse_nlp.tagger import Tagger
+from dparse_nlp.tagging.tagger import Tagger
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.stages import Stages, fingerprint
 from dparse_nlp.training.streams import BothDomains, SampleStream

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from dparse_nlp.adapters.protocol import Checkpoints
-from dparse_nlp.container import Tensors, read_container, write_container
 from dparse_nlp.corpora.files import make_folder, require_writable
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.writer import write
 from dparse_nlp.features.words import Batch
-from dparse_nlp.model import Model
-from dparse_nlp.model_file import pack, unpack
+from dparse_nlp.pipeline.container import Tensors, read_container, write_container
+from dparse_nlp.pipeline.model import Model
+from dparse_nlp.pipeline.model_file import pack, unpack
 
 
 def fingerprint(*inputs: object) -> str:

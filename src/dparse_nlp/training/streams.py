@@ -13,7 +13,7 @@ from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.samples import Samples, Task
 from dparse_nlp.features.words import Batch
-from dparse_nlp.model import Model, Options
+from dparse_nlp.pipeline.model import Model, Options
 
 _STREAM_WORDS = 4000
 

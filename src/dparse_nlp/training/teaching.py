@@ -8,8 +8,8 @@ import numpy as np
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.errors import DparseError
-from dparse_nlp.model import Model
 from dparse_nlp.parser.projectivity import plain
+from dparse_nlp.pipeline.model import Model
 from dparse_nlp.srl.examples import is_annotated
 
 _LENGTH_BAND = 5

@@ -11,14 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.registry import adapter_class
-from dparse_nlp.calibration import Calibration
-from dparse_nlp.config import Config
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
+from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.features.templates import Templates
-from dparse_nlp.model import Model
 from dparse_nlp.parser.parser import Parser
-from dparse_nlp.scoring import score
+from dparse_nlp.pipeline.calibration import Calibration
+from dparse_nlp.pipeline.config import Config
+from dparse_nlp.pipeline.model import Model
 from dparse_nlp.srl.labeler import templates_of
 from dparse_nlp.srl.templates import PAIR_VOCABULARY, WORD_VOCABULARY
 from dparse_nlp.training import teaching

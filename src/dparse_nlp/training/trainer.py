@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Adapter, Run
-from dparse_nlp.classifier import Classifier
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.samples import Task
 from dparse_nlp.features.words import Batch
-from dparse_nlp.training.sparse import SparseLearner, gradients
+from dparse_nlp.maxent.classifier import Classifier
+from dparse_nlp.maxent.sparse import SparseLearner, gradients
 
 if TYPE_CHECKING:
-    from dparse_nlp.training.dense import DenseHead
+    from dparse_nlp.maxent.dense import DenseHead
 
 Classifiers = dict[str, Classifier]
 # Scores classifiers on dev: the figure to maximise, and a line for the log.
@@ -38,7 +38,7 @@ class Trainer:
         for task in tasks:
             self._prepare(task, 0 if states is None else states.shape[1])
         if self.heads:
-            from dparse_nlp.training.dense import DenseOptimizer
+            from dparse_nlp.maxent.dense import DenseOptimizer
 
             parameters = [p for head in self.heads.values() for p in head.parameters()]
             parameters += [p for task in tasks for p in adapter.parameters(task.name)]
@@ -61,7 +61,7 @@ class Trainer:
             seen.frequent(task.settings.min_count), task.classes, task.settings
         )
         if state_width or dense_width:
-            from dparse_nlp.training.dense import DenseHead
+            from dparse_nlp.maxent.dense import DenseHead
 
             anchors = task.templates.vocabulary.anchors
             head = DenseHead(state_width, anchors, dense_width, task.classes, self.adapter.settings)
@@ -73,7 +73,7 @@ class Trainer:
         for task in self.tasks:
             learner, head, plain_states = self.sparse[task.name], self.heads.get(task.name), None
             if head:
-                from dparse_nlp.training.dense import as_array
+                from dparse_nlp.maxent.dense import as_array
 
                 learner.current.dense = head.view()
                 plain_states = None if states is None else as_array(states)

@@ -1,0 +1,1 @@
+"""Scores, comparisons, and what a file holds."""

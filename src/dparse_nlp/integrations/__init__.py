@@ -1,0 +1,1 @@
+"""dparse inside other tools: tables and spaCy."""

@@ -1,0 +1,1 @@
+"""A model as a list of components, with its settings and its file."""

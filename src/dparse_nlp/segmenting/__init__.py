@@ -1,0 +1,1 @@
+"""Words, sentences and multiword tokens, learned from a treebank."""

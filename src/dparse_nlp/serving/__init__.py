@@ -1,0 +1,1 @@
+"""Parsing at scale: streams, worker processes, a cluster and HTTP."""

@@ -1,0 +1,1 @@
+"""Tags, morphological features and lemmas."""

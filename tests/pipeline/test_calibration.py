@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from dparse_nlp.pipeline.calibration import Calibration, Curve, outcomes
+
+
+def test_an_overconfident_classifier_is_brought_down_to_its_accuracy():
+    rng = np.random.default_rng(0)
+    log_odds = rng.uniform(0, 9, 40_000)
+    claimed, true = 1 / (1 + np.exp(-log_odds)), 1 / (1 + np.exp(-log_odds / 3))
+    calibration = Calibration(
+        {"arcs": Curve.fit(list(zip(claimed, rng.random(len(true)) < true, strict=True)))}
+    )
+    assert np.abs(calibration("arcs", claimed) - true).max() < 0.04
+    assert np.all(np.diff(calibration("arcs", np.sort(claimed))) >= 0)
+    assert calibration("roles", claimed) == claimed.tolist()
+
+
+def test_answers_that_are_all_alike_give_their_accuracy():
+    curve = Curve.fit([(1.0, True)] * 900 + [(1.0, False)] * 100)
+    assert Calibration({"senses": curve})("senses", np.array([0.0, 1.0])) == pytest.approx(
+        [0.9, 0.9], abs=0.01
+    )
+
+
+def test_a_models_mean_confidence_on_dev_is_its_accuracy(model, data):
+    for found in outcomes(data.dev, model.pipe(data.dev)).values():
+        confidence, accuracy = np.mean(found, 0)
+        assert confidence == pytest.approx(accuracy, abs=0.06)
