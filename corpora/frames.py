@@ -5,8 +5,8 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from dparse_nlp.corpora.layouts import CONLL09, UP_ENGLISH, UP_OTHER, Layout
-from dparse_nlp.corpora.limits import MAX_PREDICATES
-from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame, Source
+from dparse_nlp.corpora.limits import IDS, MAX_PREDICATES
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Argument, Frame, Source, Span
 from dparse_nlp.errors import DparseError
 
 # Blank cells cannot tell "has no predicates" from "was never annotated", so a comment marks the latter.
@@ -14,7 +14,7 @@ NOT_ANNOTATED = "# propbank = no-up"
 
 MARK = "Y"
 BLANKS = frozenset({EMPTY, "-"})
-MISC_KEYS = ("Frame=", "Args=")
+MISC_KEYS = ("Frame=", "Args=", "ArgSpans=")
 ESCAPES = str.maketrans({"%": "%25", "|": "%7C", ",": "%2C", "=": "%3D"})
 
 # The FILE:LINE of a word, from its index.
@@ -32,8 +32,22 @@ def decode_frames(source: Source, locate: Locate) -> list[Frame] | None:
     if frames:
         if len(frames) > MAX_PREDICATES:
             raise DparseError(f"{locate(0)}: more than {MAX_PREDICATES:,} predicates; split the sentence")
+        for frame in frames:
+            if frame.spans and not frame.arguments and "HEAD" in source.columns:
+                heads = [int(cell) if cell.isdecimal() else NO_HEAD for cell in source.columns["HEAD"]]
+                frame.arguments = heads_of_spans(frame.spans, heads)
         return frames
     return None if (0, NOT_ANNOTATED) in source.other_lines else frames
+
+
+def heads_of_spans(spans: Sequence[Span], heads: Sequence[int]) -> list[Argument]:
+    """The words of each span whose own head lies outside it."""
+    return [
+        Argument(word, span.role)
+        for span in spans
+        for word, head in enumerate(heads[span.first - 1 : span.last], span.first)
+        if head != NO_HEAD and not span.first <= head <= span.last
+    ]
 
 
 def _filled(column: Sequence[str]) -> list[int]:
@@ -77,11 +91,13 @@ def _from_role_columns(source: Source, locate: Locate) -> list[Frame]:
 def _from_predicate_rows(source: Source, locate: Locate) -> list[Frame]:
     senses = source.columns["UP:PRED"]
     lists = source.columns.get("UP:ARGHEADS", [EMPTY] * len(senses))
+    spans = source.columns.get("UP:ARGSPANS", [EMPTY] * len(senses))
     return [
         Frame(
             i + 1,
             EMPTY if senses[i] == MARK else senses[i],
             _arguments(lists[i], "|", len(senses), locate(i)),
+            spans=_spans(spans[i], "|", len(senses), locate(i)),
         )
         for i in _filled(senses)
     ]
@@ -94,7 +110,8 @@ def _from_misc(misc: Sequence[str], locate: Locate) -> list[Frame]:
             values = dict(item.split("=", 1) for item in cell.split("|") if item.startswith(MISC_KEYS))
             if "Frame" in values:
                 arguments = _arguments(values.get("Args", EMPTY), ",", len(misc), locate(i))
-                frames.append(Frame(i + 1, unquote(values["Frame"]) or EMPTY, arguments))
+                spans = _spans(values.get("ArgSpans", EMPTY), ",", len(misc), locate(i))
+                frames.append(Frame(i + 1, unquote(values["Frame"]) or EMPTY, arguments, spans=spans))
     return frames
 
 
@@ -106,6 +123,26 @@ def _arguments(cell: str, separator: str, words: int, place: str) -> list[Argume
             raise DparseError(f"{place}: bad argument {item!r}; write ROLE:ID, with an ID from 1 to {words}")
         arguments.append(Argument(int(head), unquote(role)))
     return arguments
+
+
+def _spans(cell: str, separator: str, words: int, place: str) -> list[Span]:
+    if cell == EMPTY:
+        return []
+    spans = list(map(_read_span, cell.split(separator)))
+    for item, span in zip(cell.split(separator), spans, strict=True):
+        if not (span.role and 1 <= span.first <= span.last <= words):
+            raise DparseError(
+                f"{place}: bad span {item!r}; write ROLE:FIRST-LAST, with IDs from 1 to {words}"
+            )
+    # The predicate's own span is no argument.
+    return sorted(span for span in spans if span.role != "V")
+
+
+@lru_cache(maxsize=1 << 14)
+def _read_span(item: str) -> Span:
+    role, _, ends = item.rpartition(":")
+    first, _, last = ends.partition("-")
+    return Span(IDS.get(first, 0), IDS.get(last or first, 0), unquote(role))
 
 
 def role_columns(frames: list[Frame] | None, words: int, layout: Layout) -> list[Sequence[str]]:
@@ -127,12 +164,14 @@ def role_columns(frames: list[Frame] | None, words: int, layout: Layout) -> list
 
 
 def predicate_rows(frames: list[Frame] | None, words: int) -> dict[str, Sequence[str]]:
-    """The columns of Universal Propositions 2.0. We know no spans."""
+    """The columns of Universal Propositions 2.0."""
     senses, lists = [EMPTY] * words, [EMPTY] * words
+    spans = [EMPTY] * words
     for frame in frames or ():
         senses[frame.predicate - 1] = MARK if frame.sense == EMPTY else frame.sense
         lists[frame.predicate - 1] = "|".join(map(_spell, frame.arguments)) or EMPTY
-    return {"UP:PRED": senses, "UP:ARGHEADS": lists, "UP:ARGSPANS": [EMPTY] * words}
+        spans[frame.predicate - 1] = "|".join(map(_spell_span, frame.spans)) or EMPTY
+    return {"UP:PRED": senses, "UP:ARGHEADS": lists, "UP:ARGSPANS": spans}
 
 
 def misc_with(frames: list[Frame] | None, misc: Sequence[str]) -> Sequence[str]:
@@ -146,6 +185,8 @@ def misc_with(frames: list[Frame] | None, misc: Sequence[str]) -> Sequence[str]:
         cell = f"Frame={_escape(frame.sense)}"
         if frame.arguments:
             cell += f"|Args={','.join(map(_spell, frame.arguments))}"
+        if frame.spans:
+            cell += f"|ArgSpans={','.join(map(_spell_span, frame.spans))}"
         before = cells[frame.predicate - 1]
         cells[frame.predicate - 1] = cell if before == EMPTY else f"{before}|{cell}"
     return cells
@@ -154,6 +195,11 @@ def misc_with(frames: list[Frame] | None, misc: Sequence[str]) -> Sequence[str]:
 @lru_cache(maxsize=1 << 14)
 def _spell(argument: Argument) -> str:
     return f"{_escape(argument.role)}:{argument.head}"
+
+
+@lru_cache(maxsize=1 << 14)
+def _spell_span(span: Span) -> str:
+    return f"{_escape(span.role)}:{span.first}-{span.last}"
 
 
 @lru_cache(maxsize=1 << 14)

@@ -9,3 +9,4 @@ MAX_RAW_CHARACTERS = 100_000
 
 # The numbers as cells spell them, so that no loop calls str or int for each word.
 NUMERALS = tuple(map(str, range(MAX_WORDS + 1)))
+IDS = {numeral: number for number, numeral in enumerate(NUMERALS)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from dparse_nlp.corpora.layouts import Layout
@@ -11,7 +12,7 @@ from dparse_nlp.corpora.layouts import Layout
 EMPTY = "_"
 NO_HEAD = -1
 
-# What a component provides: "words", "tags" (with lemmas), "feats", "trees" or "frames".
+# What a component provides: "words", "tags" (with lemmas), "feats", "trees", "frames" or "spans".
 Layer: TypeAlias = str
 
 
@@ -34,6 +35,8 @@ class Multiword(NamedTuple):
     first: int
     last: int
     form: str
+    # The MISC cell of its own row, which says whether a space follows.
+    misc: str = EMPTY
 
 
 @dataclass(slots=True)
@@ -61,22 +64,6 @@ class Frame:
         return None
 
 
-@dataclass(slots=True)
-class Source:
-    """A sentence as its file had it, so that writing it back loses nothing."""
-
-    layout: Layout
-    # The words' cells, by column name.
-    columns: dict[str, Sequence[str]]
-    # Comments, multiword tokens and empty nodes, each with the number of words above it.
-    other_lines: Sequence[tuple[int, str]] = ()
-    # The columns past the layout's named ones: senses and roles.
-    frame_columns: Sequence[Sequence[str]] = ()
-    # Raw text only: the sentence's characters, and the offset of the first in its file.
-    text: str = ""
-    start: int = 0
-
-
 class Setting(NamedTuple):
     """A sentence as it was typed, and where it stands in its document."""
 
@@ -97,6 +84,34 @@ class Setting(NamedTuple):
 
 
 NO_SETTING = Setting()
+
+
+class Token(NamedTuple):
+    """A unit of the text: a word, or a multiword token, whose `last` is past its `first`."""
+
+    first: int
+    last: int
+    form: str
+    misc: str
+
+
+@dataclass(slots=True)
+class Source:
+    """A sentence as its file had it, so that writing it back loses nothing."""
+
+    layout: Layout
+    # The words' cells, by column name.
+    columns: dict[str, Sequence[str]]
+    # Comments, multiword tokens and empty nodes, each with the number of words above it.
+    other_lines: Sequence[tuple[int, str]] = ()
+    # The columns past the layout's named ones: senses and roles.
+    frame_columns: Sequence[Sequence[str]] = ()
+    # Raw text only: the sentence's characters, and the offset of the first in its file.
+    text: str = ""
+    start: int = 0
+    # What `other_lines` spell. They are written back as they are while the sentence still agrees.
+    multiwords: Sequence[Multiword] = ()
+    setting: Setting = NO_SETTING
 
 
 @dataclass(slots=True)
@@ -123,6 +138,11 @@ class Sentence:
     setting: Setting = field(default=NO_SETTING, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        if not self.misc and self.source:
+            self.feats = self.feats or self.source.columns.get("FEATS", ())
+            self.misc = self.source.columns.get("MISC", ())
+            self.multiwords = self.multiwords or self.source.multiwords
+            self.setting = self.source.setting if self.setting is NO_SETTING else self.setting
         self.feats = self.feats or (EMPTY,) * len(self.forms)
         self.misc = self.misc or (EMPTY,) * len(self.forms)
 
@@ -143,19 +163,40 @@ class Sentence:
             self,
             lemmas=list(columns["PLEMMA"]),
             xpos=list(columns["PPOS"]),
+            feats=columns["PFEAT"],
             heads=[NO_HEAD if head == EMPTY else int(head) for head in columns["PHEAD"]],
             deprels=list(columns["PDEPREL"]),
         )
 
+    def tokens(self) -> list[Token]:
+        """The words, with each multiword token in place of its own."""
+        ids = range(1, len(self.forms) + 1)
+        tokens = list(map(Token, ids, ids, self.forms, self.misc))
+        for multiword in reversed(self.multiwords):
+            tokens[multiword.first - 1 : multiword.last] = [Token(*multiword)]
+        return tokens
+
     def offsets(self) -> list[tuple[int, int]] | None:
-        """Each word's start and end in the characters of its file; None if no raw text spells the words."""
-        if self.source is None or not self.source.text:
+        """Each word's start and end in the characters of its document; None if no raw text spells them."""
+        setting = self.setting
+        if self.source and self.source.text:
+            setting = Setting(self.source.text, self.source.start)
+        if setting.offsets is not None:
+            return list(setting.offsets)
+        if setting.start is None:
             return None
-        spans, end = [], 0
-        for form in self.forms:
-            start = self.source.text.find(form, end)
-            if start < 0:
+        offsets: list[tuple[int, int]] = []
+        searched = 0
+        for token in self.tokens():
+            found = setting.text.find(token.form, searched)
+            if found < 0:
                 return None
-            end = start + len(form)
-            spans.append((self.source.start + start, self.source.start + end))
-        return spans
+            searched = found + len(token.form)
+            start = setting.start + found
+            end = setting.start + searched
+            forms = self.forms[token.first - 1 : token.last]
+            if "".join(forms) == token.form:
+                offsets += pairwise(accumulate(map(len, forms), initial=start))
+            else:
+                offsets += [(start, end)] * len(forms)
+        return offsets

@@ -13,7 +13,8 @@ from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.frames import NOT_ANNOTATED, decode_frames
 from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
 from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_WORDS, NUMERALS
-from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Sentence, Source
+from dparse_nlp.corpora.other_lines import multiwords_in, next_outline, setting_in
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, NO_SETTING, Sentence, Setting, Source
 from dparse_nlp.errors import DparseError, DparseWarning
 
 MAX_LINES = 4 * MAX_WORDS
@@ -50,6 +51,7 @@ class Uncut(NamedTuple):
     text: str
     comments: list[tuple[int, str]]
     declared: Layout | None
+    outline: Setting
 
     @property
     def width(self) -> int:
@@ -172,6 +174,7 @@ def _uncut(lines: Iterable[str], name: str) -> Iterator[Uncut]:
     comments: list[tuple[int, str]] = []
     titles_left = MAX_TITLE_LINES
     first = 0
+    outline = NO_SETTING
     for first, run in _paragraphs(lines, name):
         above = 0
         for line in run:
@@ -188,7 +191,8 @@ def _uncut(lines: Iterable[str], name: str) -> Iterator[Uncut]:
         else:
             continue
         titles_left = 0
-        yield Uncut(name, first + above, "\n".join(run[above:]), comments, declared)
+        outline = next_outline(outline, comments)
+        yield Uncut(name, first + above, "\n".join(run[above:]), comments, declared, outline)
         comments = []
     if 0 < titles_left < MAX_TITLE_LINES:
         raise DparseError(f"{name}: it has no rows of cells; if it is prose, leave out --format")
@@ -315,10 +319,16 @@ def _sentence(uncut: Uncut, layout: Layout, frames_in_misc: bool = False) -> Sen
     source = Source(layout, columns, block.other_lines, cells[len(layout.columns) :])
     blank = (EMPTY,) * len(block.numbers)
     lemmas, xpos = columns.get("LEMMA", blank), columns.get("XPOS", blank)
+    feats = columns.get("FEATS", blank)
+    misc = columns.get("MISC", blank)
+    if block.rows:
+        source.multiwords = multiwords_in(block.other_lines, layout, len(blank))
+    source.setting = setting_in(uncut.comments, uncut.outline, misc, source.multiwords)
     if layout == layouts.CONLL09:
         _heads(columns["PHEAD"], block)
         lemmas = columns["PLEMMA"] if lemmas == blank else lemmas
         xpos = columns["PPOS"] if xpos == blank else xpos
+        feats = columns["PFEAT"] if feats == blank else feats
     sentence = Sentence(
         list(columns["FORM"]),
         list(lemmas),
@@ -329,6 +339,10 @@ def _sentence(uncut: Uncut, layout: Layout, frames_in_misc: bool = False) -> Sen
         decode_frames(source, block.locate),
         place=block.locate(0),
         source=source,
+        feats=feats,
+        misc=misc,
+        multiwords=source.multiwords,
+        setting=source.setting,
     )
     if frames_in_misc and sentence.frames is None and (0, NOT_ANNOTATED) not in block.other_lines:
         sentence.frames = []

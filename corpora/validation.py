@@ -27,8 +27,10 @@ def require_tree(sentence: Sentence) -> None:
             raise DparseError(f"{sentence.place}: {fault} ({path}); mend the HEAD of one of these words")
 
 
-def read_gold(path: StrPath, *, format: str | None = None, encoding: str = "utf-8") -> list[Sentence]:
-    """A treebank that is fit to train on or to score against."""
+def read_gold(
+    path: StrPath, *, format: str | None = None, encoding: str = "utf-8", need_trees: bool = True
+) -> list[Sentence]:
+    """A treebank that is fit to train on or to score against. Scoring other layers needs no trees."""
     name = input_name(path)
     sentences = []
     for sentence in read(path, format=format, encoding=encoding):
@@ -38,6 +40,6 @@ def read_gold(path: StrPath, *, format: str | None = None, encoding: str = "utf-
         sentences.append(sentence)
     if not sentences:
         raise DparseError(f"{name}: there are no sentences in it; give a treebank, such as CoNLL-U")
-    if all(max(sentence.heads) == NO_HEAD for sentence in sentences):
+    if need_trees and all(max(sentence.heads) == NO_HEAD for sentence in sentences):
         raise DparseError(f"{name}: there are no trees in it (every HEAD is _); give an annotated file")
     return sentences

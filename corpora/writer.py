@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,7 +17,15 @@ from dparse_nlp.corpora.frames import (
 )
 from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
 from dparse_nlp.corpora.limits import MAX_WORDS, NUMERALS
-from dparse_nlp.corpora.sentence import EMPTY, Sentence, Source
+from dparse_nlp.corpora.other_lines import (
+    OtherLine,
+    is_empty_node,
+    row_columns,
+    with_multiwords,
+    with_setting,
+)
+from dparse_nlp.corpora.sentence import EMPTY, Sentence, Setting, Source
+from dparse_nlp.corpora.spacing import with_spacing
 from dparse_nlp.errors import DparseError, DparseWarning
 
 # NO_HEAD is -1, and so indexes the last.
@@ -83,9 +92,12 @@ def output_layout(first: Sentence, format: str | None = None) -> Layout:
         return layouts.BY_FORMAT[format]
     if layout.format == "conllup":
         needed = ["LEMMA", "UPOS", "XPOS"] if "tags" in first.predicted else []
+        needed += ["FEATS"] if "feats" in first.predicted else []
         needed += ["HEAD", "DEPREL"] if "trees" in first.predicted else []
         if "frames" in first.predicted and ("UP:PRED" in layout.columns or "MISC" not in layout.columns):
             needed += ["UP:PRED", "UP:ARGHEADS"]
+            if "spans" in first.predicted or any(frame.spans for frame in first.frames or ()):
+                needed.append("UP:ARGSPANS")
         return layout._replace(columns=tuple(dict.fromkeys([*layout.columns, *needed])))
     return layouts.CONLLU if layout == layouts.TEXT else layout
 
@@ -96,6 +108,10 @@ def render(sentence: Sentence, layout: Layout, number: int) -> str:
     if not 0 < words <= MAX_WORDS:
         raise DparseError(f"sentence {number}: {words:,} words; a sentence has from 1 to {MAX_WORDS:,}")
     blank = (EMPTY,) * words
+    if source.text:
+        sentence = replace(sentence, misc=source.columns["MISC"], setting=Setting(source.text, source.start))
+    if sentence.setting != source.setting and layout != layouts.JSONL:
+        sentence = with_spacing(sentence)
     columns = _overlay(sentence, source, layout, blank)
     others = _other_lines(sentence, source, layout, number)
     if source.layout == layout and _frames_as_read(sentence, source):
@@ -105,6 +121,15 @@ def render(sentence: Sentence, layout: Layout, number: int) -> str:
     if layout == layouts.JSONL:
         from dparse_nlp.corpora.jsonl import render_jsonl  # Only this format pays for importing msgspec.
 
+        width = len(layout.columns)
+        others = (
+            [
+                (above, line if line[0] == "#" else _fit_row(line, source.layout, layout, width))
+                for above, line in others
+            ]
+            if source.layout.format == "conllup"
+            else others
+        )
         return render_jsonl(sentence, columns, others)
     if layout == layouts.UP_ENGLISH:
         extra += [("",) * words] * (2 - len(extra))  # As published: never narrower than twelve.
@@ -131,6 +156,8 @@ def _overlay(sentence: Sentence, source: Source, layout: Layout, blank: Sequence
         "LEMMA": sentence.lemmas,
         "UPOS": sentence.upos,
         "XPOS": sentence.xpos,
+        "FEATS": sentence.feats,
+        "MISC": sentence.misc,
         "HEAD": list(map(HEAD_CELLS.__getitem__, sentence.heads)),
         "DEPREL": sentence.deprels,
     }
@@ -141,8 +168,12 @@ def _overlay(sentence: Sentence, source: Source, layout: Layout, blank: Sequence
             columns["PHEAD"], columns["PDEPREL"] = columns["HEAD"], columns["DEPREL"]
         if not _filled(sentence.xpos):
             columns["XPOS"] = sentence.upos
-        for gold, automatic in (("LEMMA", "PLEMMA"), ("XPOS", "PPOS")):
-            if "tags" in sentence.predicted:
+        for gold, automatic, layer in (
+            ("LEMMA", "PLEMMA", "tags"),
+            ("XPOS", "PPOS", "tags"),
+            ("FEATS", "PFEAT", "feats"),
+        ):
+            if layer in sentence.predicted:
                 columns[automatic] = columns[gold]
             if automatic in columns and tuple(columns[automatic]) == tuple(columns[gold]):
                 columns[gold] = source.columns.get(gold, blank)
@@ -153,16 +184,22 @@ def _filled(column: Sequence[str]) -> bool:
     return column.count(EMPTY) < len(column)
 
 
-def _other_lines(sentence: Sentence, source: Source, layout: Layout, number: int) -> list[tuple[int, str]]:
-    if layout.format in WITHOUT_COMMENTS:
-        return list(source.other_lines) if source.layout.format == layout.format else []
-    if source.other_lines or not (source.text or source.layout.format in ("text", *WITHOUT_COMMENTS)):
-        return list(source.other_lines)
-    if layout == layouts.JSONL:
+def _other_lines(sentence: Sentence, source: Source, layout: Layout, number: int) -> list[OtherLine]:
+    """The comments, multiword tokens and empty nodes, the rows among them in the layout's named columns."""
+    if layout.format in WITHOUT_COMMENTS and source.layout.format != layout.format:
         return []
-    # Valid CoNLL-U has both of these, and the source had no place for them.
-    text = " ".join((source.text or " ".join(sentence.forms)).split())
-    return [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
+    lines = list(source.other_lines)
+    if "trees" in sentence.predicted:
+        # Empty nodes are valid only in the enhanced graph, which a new tree replaces.
+        lines = [(above, line) for above, line in lines if not is_empty_node(line, source.layout)]
+    if tuple(sentence.multiwords) != source.multiwords:
+        lines = with_multiwords(lines, sentence.multiwords, source.layout)
+    if layout.format in WITHOUT_COMMENTS or layout == layouts.JSONL:
+        return lines
+    had_no_comments = source.layout.format in ("text", *WITHOUT_COMMENTS) and not source.other_lines
+    if had_no_comments or sentence.setting != source.setting:
+        return with_setting(lines, sentence, source.setting, number)
+    return lines
 
 
 def _frames_as_read(sentence: Sentence, source: Source) -> bool:
@@ -187,7 +224,7 @@ def _put_frames(
 
 def _fit_row(line: str, source: Layout, layout: Layout, width: int) -> str:
     """A multiword token or an empty node, in the columns of the words around it."""
-    cells = dict(zip(source.columns, line.split("\t"), strict=False))
+    cells = dict(zip(row_columns(source), line.split("\t"), strict=False))
     return "\t".join(
         [cells.get(name) or EMPTY for name in layout.columns] + [EMPTY] * (width - len(layout.columns))
     )
@@ -196,18 +233,33 @@ def _fit_row(line: str, source: Layout, layout: Layout, width: int) -> str:
 def losses(sentence: Sentence, layout: Layout) -> list[str]:
     """What this sentence has that the layout has no place for."""
     source = sentence.source or NO_SOURCE
-    lost = ["predicates and roles"] if sentence.frames and layout.format == "conllx" else []
+    lost = []
+    if sentence.frames and layout.format == "conllx":
+        lost.append("predicates and roles")
+    elif sentence.frames and not _holds_spans(layout) and any(frame.spans for frame in sentence.frames):
+        lost.append("UP:ARGSPANS" if "UP:ARGSPANS" in source.columns else "argument spans")
+    if "trees" in sentence.predicted:
+        for _, line in source.other_lines:
+            if is_empty_node(line, source.layout):
+                lost.append("empty nodes beside a new tree")
+                break
     if source.layout == layout or (source.layout == layouts.TEXT and "MISC" in layout.columns):
         return lost
-    columns = source.columns | {"UPOS": sentence.upos if _filled(sentence.xpos) else ()}
-    if "MISC" in columns:
-        columns["MISC"] = misc_with(None, columns["MISC"])
-    kept = (*layout.columns, "UP:PRED", "UP:ARGHEADS")
+    columns = source.columns | {
+        "UPOS": sentence.upos if _filled(sentence.xpos) else (),
+        "MISC": misc_with(None, sentence.misc),
+    }
+    kept = (*layout.columns, "UP:PRED", "UP:ARGHEADS", "UP:ARGSPANS")
     lost += [name for name, cells in columns.items() if name not in kept and _filled(cells)]
     if layout.format in WITHOUT_COMMENTS:
-        lost += sorted({_kind_of(line) for _, line in source.other_lines})
+        if any(line[0] == "#" for _, line in source.other_lines):
+            lost.append("comments")
+        if sentence.multiwords or any(line[0] != "#" for _, line in source.other_lines):
+            lost.append("multiword tokens and empty nodes")
     return lost
 
 
-def _kind_of(line: str) -> str:
-    return "comments" if line[0] == "#" else "multiword tokens and empty nodes"
+def _holds_spans(layout: Layout) -> bool:
+    if "UP:PRED" in layout.columns:
+        return "UP:ARGSPANS" in layout.columns
+    return layout.format in ("conllu", "conllup", "jsonl")

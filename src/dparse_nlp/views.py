@@ -109,9 +109,10 @@ class Sentence:
 
     def _text(self, words: tuple[Word, ...]) -> str:
         source, start, end = self._columns.source, words[0].start, words[-1].end
-        if source and start is not None and end is not None:
-            return source.text[start - source.start : end - source.start]
-        misc = source.columns.get("MISC") if source else None
+        typed = source if source and source.text else self._columns.setting
+        if typed.start is not None and start is not None and end is not None:
+            return typed.text[start - typed.start : end - typed.start]
+        misc = self._columns.misc
         gaps = (
             "" if misc and "SpaceAfter=No" in misc[word.id - 1].split("|") else " " for word in words[:-1]
         )

@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,10 @@ def test_a_sentence_has_its_columns_and_its_place():
         ("up_english_no_predicate_first.conllu", [[], [Frame(2, "juggle.01", [(1, "ARG0"), (3, "ARG1")])]]),
         ("up_english_no_up_sentence.conllu", [None, [Frame(2, "juggle.01", [(1, "ARG0"), (3, "ARG1")])]]),
         ("up_other_no_predicate_first.conllu", [[], [Frame(2, "dance.01", [(1, "A0"), (5, "AM-LOC")])]]),
-        ("up2_merged_13_columns.conllup", [[JUGGLE], [Frame(4, "sing.01")]]),
+        (
+            "up2_merged_13_columns.conllup",
+            [[replace(JUGGLE, spans=[(1, 1, "A0"), (3, 3, "A1")])], [Frame(4, "sing.01")]],
+        ),
     ],
 )
 def test_frames(name, expected):

@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -72,7 +73,7 @@ def test_an_untidy_file_comes_back_clean(written, name):
     assert written(read(INPUTS / f"{name}.conllu")).encode() == (INPUTS / "baseline.conllu").read_bytes()
 
 
-@pytest.mark.filterwarnings("ignore:.*cannot hold predicates")
+@pytest.mark.filterwarnings("ignore:.*cannot hold (predicates|empty nodes)")
 @pytest.mark.parametrize("name", CLEAN.split())
 def test_a_parse_reads_back_and_keeps_every_other_line(written, tmp_path, name):
     before = [parsed(sentence) for sentence in read(INPUTS / name)]
@@ -88,7 +89,7 @@ def test_a_parse_reads_back_and_keeps_every_other_line(written, tmp_path, name):
             ]
             for s in (old, new)
         )
-        assert new_lines == old_lines
+        assert new_lines == [(above, cells) for above, cells in old_lines if not re.match(r"\d+\.", cells[0])]
 
 
 def test_parsed_text_is_strict_conllu(written, tmp_path):
@@ -96,7 +97,7 @@ def test_parsed_text_is_strict_conllu(written, tmp_path):
     assert written(map(parsed, read(tmp_path / "in"))) == (
         "# sent_id = 1\n# text = Hi, you\n"
         "1\tHi\tl\tX\tFW\t_\t0\troot\t_\tSpaceAfter=No|Frame=l.01|Args=ARG1:3\n"
-        "2\t,\tl\tX\tFW\t_\t1\tdep\t_\t_\n"
+        "2\t,\tl\tX\tFW\t_\t1\tdep\t_\tSpacesAfter=\\n\\s\n"
         "3\tyou\tl\tX\tFW\t_\t2\tdep\t_\t_\n\n"
     )
 
