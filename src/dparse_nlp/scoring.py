@@ -1,5 +1,6 @@
-"""The released name of `dparse_nlp.evaluation.scoring`."""
+"""The scorers' public names."""
 
+from dparse_nlp.evaluation.aligned_scoring import AlignedScores, score_aligned
 from dparse_nlp.evaluation.scoring import Counts, Retrieval, Scores, score
 
-__all__ = ["Counts", "Retrieval", "Scores", "score"]
+__all__ = ["AlignedScores", "Counts", "Retrieval", "Scores", "score", "score_aligned"]

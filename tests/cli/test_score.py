@@ -116,3 +116,34 @@ def test_scoring_imports_nothing_heavy():
     program = "import sys, dparse_nlp.cli.score; print(*{'numba', 'numpy', 'torch'} & set(sys.modules))"
     source = Path(__file__).parents[2] / "src"
     assert subprocess.check_output([sys.executable, "-c", program], cwd=source).strip() == b""
+
+
+def test_gold_with_spans_and_no_trees_is_scored_on_what_it_has(tmp_path):
+    gold = tmp_path / "gold.conllup"
+    gold.write_text(
+        "# global.columns = ID FORM XPOS UP:PRED UP:ARGSPANS\n"
+        "1\tSea\tNN\t_\t_\n2\totters\tNNS\t_\t_\n3\tswim\tVBP\tswim.01\tARG0:1-2\n\n"
+    )
+    result = run(gold, gold)
+    assert list(table(result)) == [
+        *("XPOS accuracy", "Span precision", "Span recall", "Span F1", "Predicate F1", "Roleset accuracy")
+    ]
+    assert result.stderr == ""
+    assert "The gold file has no trees" in result.stdout
+    assert json.loads(run(gold, gold, "--json").stdout)["las"] is None
+    assert "leave out --official" in run(gold, gold, "--official").stderr
+
+
+def test_different_words_are_scored_with_align_as_the_error_suggests(tmp_path):
+    gold = conllu(tmp_path / "gold", 0, 1)
+    system = conllu(tmp_path / "system", 0, form="ww")
+    assert "--align" in run(gold, system).stderr
+    rows = [" ".join(line.split()) for line in run(gold, system, "--align").stdout.splitlines()]
+    assert {"Sentences 100.00 100.00 100.00", "Words 0.00 0.00 0.00", "LAS 0.00 0.00 0.00"} <= set(rows)
+    figures = json.loads(run(gold, system, "--align", "--json").stdout)
+    assert (figures["sentences_f1"], figures["words_f1"], figures["upos_f1"]) == (100, 0, None)
+
+
+@pytest.mark.parametrize("flag", ["--official", "--no-punct"])
+def test_align_has_no_conll2009_options(flag):
+    assert run(GOLD, SYSTEM, "--align", flag).exit_code == 2

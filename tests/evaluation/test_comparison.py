@@ -9,7 +9,7 @@ import pytest
 from dparse_nlp.corpora.sentence import Argument, Frame, Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.evaluation.comparison import MEASURES, Change, bootstrap, compare
-from dparse_nlp.evaluation.scoring import Counts, Scores, score
+from dparse_nlp.evaluation.scoring import KEYS, Counts, Scores, score, sentence_counts
 
 GOLD = replace(
     Sentence.from_forms(["Otters", "eat", "clams", "."]),
@@ -35,7 +35,7 @@ def test_the_figures_are_the_scorers_and_b_minus_a():
     for name, measure in compare(gold, a, b, resamples=200).measures.items():
         assert (measure.a, measure.b) == (getattr(score(gold, a), name), getattr(score(gold, b), name))
         assert measure.interval[0] <= measure.difference == measure.b - measure.a <= measure.interval[1]
-        assert measure.p == (1 if name == "uas" else 2 / 201)
+        assert measure.p == (2 / 201 if name in ("las", "sem_f1", "macro_f1") else 1)
 
 
 def test_swapping_the_systems_mirrors_the_result_and_the_seed_fixes_it():
@@ -107,3 +107,13 @@ def test_too_few_sentences():
         compare([GOLD], [WRONG], [GOLD], resamples=100)
     with pytest.raises(DparseError, match="no sentences"):
         compare([], [], [])
+
+
+def test_keys_and_a_function_of_the_counts_give_the_same_test():
+    a = sentence_counts([GOLD] * 42, [GOLD, WRONG, WRONG] * 14)
+    b = sentence_counts([GOLD] * 42, [WRONG, GOLD] * 21)
+
+    def every_figure(totals):
+        return {key: Scores(Counts(*totals)).figure(key) for key in KEYS}
+
+    assert bootstrap(a, b, KEYS, resamples=100) == bootstrap(a, b, every_figure, resamples=100)

@@ -222,3 +222,10 @@ def placed(name, *texts):
 def test_files_that_do_not_line_up_name_the_first_place_in_both(system, message):
     with pytest.raises(DparseError, match=f"^{message}; parse the gold file"):
         score(placed("gold", "a b", "c d"), placed("sys", *system))
+
+
+def test_features_are_right_in_any_order_and_having_none_counts():
+    gold = replace(GOLD, feats=["A=1|B=2", "A=1", EMPTY, EMPTY])
+    system = replace(GOLD, feats=["B=2|A=1", "A=1", EMPTY, "A=1"])
+    assert score([gold], [system]).as_dict()["feats_accuracy"] == 75
+    assert score([gold], [GOLD]).as_dict()["feats_accuracy"] is None

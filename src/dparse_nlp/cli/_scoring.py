@@ -1,17 +1,41 @@
-"""What `score` and `compare` share: their files, their options and their tables."""
+"""What `score` and `compare` share: their files, their options and their notes."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 import click
 
+from dparse_nlp.cli._table import print_table
+from dparse_nlp.corpora.files import input_name
 from dparse_nlp.corpora.reader import read
-from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Sentence
 from dparse_nlp.corpora.validation import read_gold
-from dparse_nlp.errors import DparseWarning
-from dparse_nlp.evaluation.scoring import scored_frames
+from dparse_nlp.errors import DparseError, DparseWarning
+from dparse_nlp.evaluation.propositions import scored_frames
+
+__all__ = ["print_table"]
 
 NO_SEMANTICS = "The gold file has no predicates, so there are no semantic or macro scores."
+NO_TREES = "The gold file has no trees, so there are no syntactic or macro scores."
+
+# The rows of the tables, by JSON key.
+TAG_TITLES = {
+    "upos_accuracy": "UPOS accuracy",
+    "xpos_accuracy": "XPOS accuracy",
+    "feats_accuracy": "Features accuracy",
+    "lemma_accuracy": "Lemma accuracy",
+}
+SEMANTIC_TITLES = {
+    "sem_precision": "Sem precision",
+    "sem_recall": "Sem recall",
+    "sem_f1": "Sem F1",
+    "span_precision": "Span precision",
+    "span_recall": "Span recall",
+    "span_f1": "Span F1",
+    "predicate_f1": "Predicate F1",
+    "roleset_accuracy": "Roleset accuracy",
+    "macro_f1": "Macro F1",
+}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 punctuation_option = click.option(
@@ -22,27 +46,44 @@ punctuation_option = click.option(
 )
 
 
-def read_reference(path: str, *, format: str | None, encoding: str) -> list[Sentence]:
+def read_reference(path: str, *, format: str | None, encoding: str, align: bool = False) -> list[Sentence]:
     """The gold file, checked, with a warning for each kind of gap that changes what is scored."""
-    gold = read_gold(path, format=format, encoding=encoding)
-    _warn(gold, _headless, "words with no HEAD", "they are left out of the syntactic scores")
+    gold = read_gold(path, format=format, encoding=encoding, need_trees=False)
+    if not align and not any(map(_is_annotated, gold)):
+        raise DparseError(
+            f"{input_name(path)}: there are no trees, tags or predicates in it; give an annotated file, "
+            "or score its words and sentences with `dparse score --align`"
+        )
+    if any(map(_has_heads, gold)):
+        _warn(gold, _headless, "words with no HEAD", "they are left out of the syntactic scores")
     _warn(gold, _bare_marks, "predicate marks with no sense or role", "they do not count as predicates")
     return gold
 
 
-def read_system(path: str, *, format: str | None, encoding: str) -> list[Sentence]:
+def read_system(path: str, gold: list[Sentence], *, format: str | None, encoding: str) -> list[Sentence]:
     system = list(read(path, format=format, encoding=encoding))
-    _warn(system, _headless, "words with no HEAD", "they count as wrong, so check that this file was parsed")
+    if any(map(_has_heads, gold)):
+        effect = "they count as wrong, so check that this file was parsed"
+        _warn(system, _headless, "words with no HEAD", effect)
     return system
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Names on the left and figures on the right. Plain text, so that no label is taken for markup or cut."""
-    table = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for number, (name, *figures) in enumerate(table):
-        line = "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
-        click.echo(line if number else click.style(line, bold=True))
+def print_missing_layers(*, has_trees: bool, has_semantics: bool) -> None:
+    if not has_trees or not has_semantics:
+        click.echo()
+    if not has_trees:
+        click.echo(NO_TREES)
+    if not has_semantics:
+        click.echo(NO_SEMANTICS)
+
+
+def _is_annotated(sentence: Sentence) -> bool:
+    cells = {*sentence.upos, *sentence.xpos, *sentence.feats, *sentence.lemmas}
+    return _has_heads(sentence) or bool(scored_frames(sentence)) or cells != {EMPTY}
+
+
+def _has_heads(sentence: Sentence) -> bool:
+    return _headless(sentence) < len(sentence)
 
 
 def _headless(sentence: Sentence) -> int:

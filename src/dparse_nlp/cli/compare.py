@@ -6,18 +6,17 @@ import click
 
 from dparse_nlp.cli._options import reader_options
 from dparse_nlp.cli._scoring import (
-    NO_SEMANTICS,
+    SEMANTIC_TITLES,
+    TAG_TITLES,
     json_option,
-    print_table,
+    print_missing_layers,
     punctuation_option,
     read_reference,
     read_system,
 )
+from dparse_nlp.cli._table import format_p, print_table
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.evaluation.comparison import RESAMPLES, Change, Comparison, Difference, compare
-
-SYNTAX = {"LAS": "las", "UAS": "uas"}
-SEMANTICS = {"Sem F1": "sem_f1", "Macro F1": "macro_f1"}
 
 
 @click.command("compare")
@@ -60,12 +59,15 @@ def command(
     Example:
       dparse compare test.conllu raw.conllu adapted.conllu --train train.conllu
     """
-    sentences = read_reference(gold, format=format, encoding=encoding)
-    known = {form for path in train for s in read(path, format=format, encoding=encoding) for form in s.forms}
+    reference = read_reference(gold, format=format, encoding=encoding)
+    known: set[str] = set()
+    for path in train:
+        for sentence in read(path, format=format, encoding=encoding):
+            known.update(sentence.forms)
     comparison = compare(
-        sentences,
-        read_system(a, format=format, encoding=encoding),
-        read_system(b, format=format, encoding=encoding),
+        reference,
+        read_system(a, reference, format=format, encoding=encoding),
+        read_system(b, reference, format=format, encoding=encoding),
         punctuation=punctuation,
         known_words=known if train else None,
         resamples=resamples,
@@ -80,12 +82,15 @@ def command(
 
 def _print_comparison(comparison: Comparison) -> None:
     click.echo(f"Sentences: {comparison.sentences:,}. Resamples: {comparison.resamples:,}.\n")
-    shown = SYNTAX | SEMANTICS if comparison.has_semantics else SYNTAX
-    rows = [(name, *_test_cells(comparison.measures[key])) for name, key in shown.items()]
+    measures = comparison.measures
+    titles = {"las": "LAS", "uas": "UAS"} | TAG_TITLES
+    if comparison.has_semantics:
+        titles |= SEMANTIC_TITLES
+    rows = [(title, *_test_cells(measures[key])) for key, title in titles.items() if key in measures]
     print_table(("Measure", "A", "B", "B - A", "95% interval", "p"), rows)
-    if not comparison.has_semantics:
-        click.echo(f"\n{NO_SEMANTICS}")
-    if comparison.words is None:
+    has_trees = "las" in measures
+    print_missing_layers(has_trees=has_trees, has_semantics=comparison.has_semantics)
+    if has_trees and comparison.words is None:
         click.echo("\nTo compare known and unknown words, name the training file with --train FILE.")
     _print_breakdown("Words (LAS)", comparison.words)
     _print_breakdown("Relation (F1)", comparison.relations)
@@ -105,4 +110,4 @@ def _change_cells(change: Change | Difference) -> tuple[str, ...]:
 
 def _test_cells(test: Difference) -> tuple[str, ...]:
     low, high = test.interval
-    return *_change_cells(test), f"{low:+.2f} to {high:+.2f}", f"{max(test.p, 0.0001):.4f}"
+    return *_change_cells(test), f"{low:+.2f} to {high:+.2f}", format_p(test.p)

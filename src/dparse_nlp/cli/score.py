@@ -7,34 +7,28 @@ import click
 
 from dparse_nlp.cli._options import reader_options
 from dparse_nlp.cli._scoring import (
-    NO_SEMANTICS,
+    SEMANTIC_TITLES,
+    TAG_TITLES,
     json_option,
-    print_table,
+    print_missing_layers,
     punctuation_option,
     read_reference,
     read_system,
 )
-from dparse_nlp.errors import DparseWarning
+from dparse_nlp.cli._table import print_table
+from dparse_nlp.errors import DparseError, DparseWarning
+from dparse_nlp.evaluation.aligned_scoring import AlignedScores, score_aligned
 from dparse_nlp.evaluation.official import official_report
-from dparse_nlp.evaluation.scoring import Scores, score
+from dparse_nlp.evaluation.scoring import Retrieval, Scores, score
 
-SYNTAX = {
-    "LAS": "las",
-    "UAS": "uas",
-    "LAS without subtypes": "las_without_subtypes",
-    "Label accuracy": "label_accuracy",
-    "UPOS accuracy": "upos_accuracy",
-    "XPOS accuracy": "xpos_accuracy",
-    "Lemma accuracy": "lemma_accuracy",
+SYNTACTIC_TITLES = {
+    "las": "LAS",
+    "uas": "UAS",
+    "las_without_subtypes": "LAS without subtypes",
+    "label_accuracy": "Label accuracy",
 }
-SEMANTICS = {
-    "Sem precision": "sem_precision",
-    "Sem recall": "sem_recall",
-    "Sem F1": "sem_f1",
-    "Predicate F1": "predicate_f1",
-    "Roleset accuracy": "roleset_accuracy",
-    "Macro F1": "macro_f1",
-}
+# As the CoNLL 2018 shared task spells them.
+ALIGNED_TITLES = "Tokens Sentences Words UPOS XPOS UFeats AllTags Lemmas UAS LAS CLAS MLAS BLEX".split()
 
 
 @click.command("score")
@@ -42,6 +36,7 @@ SEMANTICS = {
 @click.argument("system")
 @json_option
 @click.option("--official", is_flag=True, help="Print the text of the CoNLL-2009 scorer, eval09.pl -q.")
+@click.option("--align", is_flag=True, help="Score a parse of raw text, by the CoNLL 2018 measures.")
 @punctuation_option
 @reader_options
 def command(
@@ -49,14 +44,15 @@ def command(
     system: str,
     as_json: bool,
     official: bool,
+    align: bool,
     punctuation: bool,
     encoding: str,
     format: str | None,
 ) -> None:
     """Score a parsed file against a gold one.
 
-    The measures are those of the CoNLL-2009 shared task. The files may differ in format, but must have the
-    same sentences and words.
+    The measures are those of the CoNLL-2009 shared task, and of CoNLL-2005 for spans. The files may differ in
+    format, but must have the same sentences and words, or with --align the same text.
 
     \b
     Example:
@@ -65,31 +61,65 @@ def command(
     """
     if as_json and official:
         raise click.UsageError("--json and --official are two forms of the same scores; give one of them")
-    sentences = read_reference(gold, format=format, encoding=encoding)
-    parsed = read_system(system, format=format, encoding=encoding)
-    scores = score(sentences, parsed, punctuation=punctuation)
+    if align and (official or not punctuation):
+        other = "--official" if official else "--no-punct"
+        raise click.UsageError(f"--align follows CoNLL 2018 and {other} CoNLL-2009; give one of them")
+    reference = read_reference(gold, format=format, encoding=encoding, align=align)
+    parsed = read_system(system, reference, format=format, encoding=encoding)
+    scores = score_aligned(reference, parsed) if align else score(reference, parsed, punctuation=punctuation)
     if as_json:
         click.echo(json.dumps(scores.as_dict(), indent=2))
+    elif isinstance(scores, AlignedScores):
+        _print_aligned(scores)
     elif official:
-        if not scores.has_semantics:
-            message = f"{gold}: no predicates, so only the syntactic scores mean anything"
-            warnings.warn(message, DparseWarning, stacklevel=1)
-        click.echo(official_report(scores), nl=False)
+        _print_official(scores, gold)
     else:
         _print_summary(scores, punctuation)
 
 
-def _print_summary(scores: Scores, punctuation: bool) -> None:
-    counts, figures = scores.counts, scores.as_dict()
-    words = "Words" if punctuation else "Words without punctuation"
-    size = f"Sentences: {counts.sentences:,}. {words}: {counts.words:,}."
-    if scores.has_semantics:
-        size += f" Predicates: {counts.gold_predicates:,}. Arguments: {counts.gold_arguments:,}."
-    click.echo(f"{size}\n")
-    shown = SYNTAX | SEMANTICS if scores.has_semantics else SYNTAX
-    rows = [(name, f"{figures[key]:.2f}") for name, key in shown.items() if figures[key] is not None]
-    print_table(("Measure", "%"), rows)
+def _print_official(scores: Scores, gold: str) -> None:
+    if not scores.has_trees:
+        raise DparseError(f"{gold}: there are no trees in it, which eval09.pl needs; leave out --official")
     if not scores.has_semantics:
-        click.echo(f"\n{NO_SEMANTICS}")
-    elif not counts.system_predicates:
-        click.echo("\nThe system file has no predicates, so Macro F1 is only half its LAS.")
+        message = f"{gold}: no predicates, so only the syntactic scores mean anything"
+        warnings.warn(message, DparseWarning, stacklevel=1)
+    click.echo(official_report(scores), nl=False)
+
+
+def _print_summary(scores: Scores, punctuation: bool) -> None:
+    figures = scores.as_dict()
+    words_title = "Words without punctuation" if scores.has_trees and not punctuation else "Words"
+    _print_sizes(figures, words_title)
+    titles = SYNTACTIC_TITLES | TAG_TITLES
+    if scores.has_semantics:
+        titles |= SEMANTIC_TITLES
+    rows = [(title, f"{figures[key]:.2f}") for key, title in titles.items() if figures[key] is not None]
+    print_table(("Measure", "%"), rows)
+    print_missing_layers(has_trees=scores.has_trees, has_semantics=scores.has_semantics)
+    if scores.has_semantics and not scores.counts.system_predicates:
+        effect = "" if figures["macro_f1"] is None else ", so Macro F1 is only half its LAS"
+        click.echo(f"\nThe system file has no predicates{effect}.")
+
+
+def _print_aligned(scores: AlignedScores) -> None:
+    _print_sizes(scores.as_dict(), "Words")
+    measures: dict[str, Retrieval | None] = {
+        title: scores.measures.get(title.lower()) for title in ALIGNED_TITLES
+    }
+    measures["LAS with subtypes"] = scores.las_with_subtypes
+    supported = scores.roles.supported_keys()
+    for name, title in (("predicate", "Predicates"), ("sem", "Sem"), ("span", "Spans")):
+        if f"{name}_f1" in supported:
+            measures[title] = getattr(scores.roles, name)
+    rows = [
+        (title, f"{measure.precision:.2f}", f"{measure.recall:.2f}", f"{measure.f1:.2f}")
+        for title, measure in measures.items()
+        if measure is not None
+    ]
+    print_table(("Measure", "Precision", "Recall", "F1"), rows)
+
+
+def _print_sizes(figures: dict[str, float | None], words_title: str) -> None:
+    sizes = {"Sentences": figures["sentences"], words_title: figures["words"]}
+    sizes |= {key.title(): figures[key] for key in ("predicates", "arguments", "spans") if figures[key]}
+    click.echo(" ".join(f"{title}: {size:,}." for title, size in sizes.items()) + "\n")

@@ -7,41 +7,25 @@ from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any, TypeAlias
 
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
-from dparse_nlp.evaluation.scoring import (
-    Counts,
-    Retrieval,
-    Scores,
-    aligned,
-    count,
-    scored_frames,
-    scored_words,
-)
+from dparse_nlp.evaluation.counts import scored_words, sentence_counts
+from dparse_nlp.evaluation.propositions import gives_spans, propositions
+from dparse_nlp.evaluation.scoring import SPAN_KEYS, TAG_KEYS, Retrieval, Scores
+from dparse_nlp.evaluation.significance import MEASURES, RESAMPLES, Difference, bootstrap
 
-MEASURES = ("las", "uas", "sem_f1", "macro_f1")
-RESAMPLES = 10_000
+__all__ = ["MEASURES", "RESAMPLES", "Change", "Comparison", "Difference", "bootstrap", "compare"]
+
+COMPARED = (*MEASURES, *SPAN_KEYS, "predicate_f1", "roleset_accuracy", *TAG_KEYS)
 # With fewer sentences the resamples vary too little, so intervals come out too narrow.
 FEW_SENTENCES = 30
 
 # A sentence's arcs or arguments, each with the name of the group that it counts under.
-_Items = set[tuple[str, Hashable]]
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """One measure of A and B, and B minus A in points with its 95% interval and two-sided p."""
-
-    a: float
-    b: float
-    difference: float
-    interval: tuple[float, float]
-    p: float
+_Items: TypeAlias = set[tuple[str, Hashable]]
+# Takes the gold sentence, and the sentence whose items it lists.
+_ListItems: TypeAlias = Callable[[Sentence, Sentence], _Items]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +43,7 @@ class Comparison:
     sentences: int
     resamples: int
     has_semantics: bool
+    # Those of COMPARED for which the data has the layers.
     measures: dict[str, Difference]
     relations: dict[str, Change]
     roles: dict[str, Change]
@@ -66,8 +51,9 @@ class Comparison:
     words: dict[str, Change] | None
 
     def as_dict(self) -> dict[str, Any]:
-        figures = asdict(self)
-        return {**figures.pop("measures"), **figures}
+        fields = asdict(self)
+        measures = fields.pop("measures")
+        return {key: measures.get(key) for key in COMPARED} | fields
 
 
 def compare(
@@ -84,79 +70,50 @@ def compare(
     gold = list(gold)
     if not gold:
         raise DparseError("the gold data has no sentences; give at least one to compare on")
-    systems = [list(aligned(gold, system)) for system in (a, b)]
+    a = list(a)
+    b = list(b)
+    a_counts = sentence_counts(gold, a, punctuation=punctuation)
+    b_counts = sentence_counts(gold, b, punctuation=punctuation)
     if len(gold) < FEW_SENTENCES:
         message = f"a bootstrap over fewer than {FEW_SENTENCES} sentences overstates its certainty"
         warnings.warn(f"{message}; compare on a larger file", DparseWarning, stacklevel=2)
-    a_counts, b_counts = ([count(*pair, punctuation=punctuation) for pair in pairs] for pairs in systems)
-    has_semantics = Scores.total(a_counts).has_semantics
+
+    a_scores = Scores.total(a_counts)
+    supported = a_scores.supported_keys() & Scores.total(b_counts).supported_keys()
+    keys = [key for key in COMPARED if key in supported]
+    breakdown = partial(_breakdown, gold, a, b)
+    by_role = _by_head_role if "sem_f1" in supported else _by_span_role
     return Comparison(
         sentences=len(gold),
         resamples=resamples,
-        has_semantics=has_semantics,
-        measures=bootstrap(a_counts, b_counts, resamples=resamples, seed=seed),
-        relations=_breakdown(systems, partial(_by_relation, punctuation)),
-        roles=_breakdown(systems, _by_role) if has_semantics else {},
-        words=None
-        if known_words is None
-        else _breakdown(systems, partial(_by_word, punctuation, known_words)),
+        has_semantics=a_scores.has_semantics,
+        measures=bootstrap(a_counts, b_counts, keys, resamples=resamples, seed=seed),
+        relations=breakdown(partial(_by_relation, punctuation)),
+        roles=breakdown(by_role) if a_scores.has_semantics else {},
+        words=None if known_words is None else breakdown(partial(_by_word, punctuation, known_words)),
     )
 
 
-def parsing_figures(totals: list[int]) -> dict[str, float]:
-    scores = Scores(Counts(*totals))
-    return {name: getattr(scores, name) for name in MEASURES}
-
-
-def bootstrap(
-    a: ArrayLike,
-    b: ArrayLike,
-    figures: Callable[[list[int]], dict[str, float]] = parsing_figures,
-    *,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-) -> dict[str, Difference]:
-    """A paired percentile bootstrap: each resample draws the same sentences for both systems.
-
-    `a` and `b` have a row of counts for each sentence, and `figures` scores a sum of such rows.
-    """
-    table = np.array([a, b], dtype=np.float64)  # (system, sentence, count)
-    rng = np.random.default_rng(seed)
-
-    def measures(weights: np.ndarray) -> np.ndarray:
-        return np.array(
-            [[*figures(totals).values()] for totals in (weights @ table).astype(np.int64).tolist()]
-        )
-
-    n, names = table.shape[1], figures(table[0].sum(0).astype(np.int64).tolist())
-    a_figures, b_figures = measures(np.ones(n)).tolist()
-    drawn = np.array([measures(np.bincount(rng.integers(n, size=n), minlength=n)) for _ in range(resamples)])
-    differences = drawn[:, 1] - drawn[:, 0]  # (resample, measure)
-    low, high = np.percentile(differences, [2.5, 97.5], axis=0).tolist()
-    # A tie falls in both tails, so identical systems get p = 1. The added one keeps p above 0.
-    tail = np.minimum((differences <= 0).sum(axis=0), (differences >= 0).sum(axis=0))
-    p = np.minimum(2 * (tail + 1) / (resamples + 1), 1).tolist()
-    return {
-        name: Difference(a_figures[m], b_figures[m], b_figures[m] - a_figures[m], (low[m], high[m]), p[m])
-        for m, name in enumerate(names)
-    }
-
-
 def _breakdown(
-    systems: list[list[tuple[Sentence, Sentence]]], items: Callable[[Sentence, Sentence], _Items]
+    gold: list[Sentence], a: list[Sentence], b: list[Sentence], list_items: _ListItems
 ) -> dict[str, Change]:
-    """Each group's change, the commonest group first. `items` takes the gold sentence and the one to list."""
-    expected = [items(gold, gold) for gold, _ in systems[0]]
-    in_gold = _group_sizes(expected)
-    f1s = []
-    for pairs in systems:
-        found = [items(*pair) for pair in pairs]
+    """Each group's change, the commonest group first."""
+    expected = list(map(list_items, gold, gold))
+    gold_sizes = _group_sizes(expected)
+
+    def f1_by_group(system: list[Sentence]) -> dict[str, float]:
+        found = list(map(list_items, gold, system))
         right = _group_sizes(map(set.intersection, expected, found))
-        f1s.append({g: Retrieval.of(right[g], n, in_gold[g]).f1 for g, n in _group_sizes(found).items()})
+        sizes = _group_sizes(found)
+        return {group: Retrieval.of(right[group], sizes[group], gold_sizes[group]).f1 for group in sizes}
+
+    a_f1s = f1_by_group(a)
+    b_f1s = f1_by_group(b)
     changes = {}
-    for group in sorted(set(in_gold).union(*f1s), key=lambda group: (-in_gold[group], group)):
-        a, b = (f1.get(group, 0.0) for f1 in f1s)
-        changes[group] = Change(in_gold[group], a, b, b - a)
+    for group in sorted({*gold_sizes, *a_f1s, *b_f1s}, key=lambda group: (-gold_sizes[group], group)):
+        a_f1 = a_f1s.get(group, 0.0)
+        b_f1 = b_f1s.get(group, 0.0)
+        changes[group] = Change(gold_sizes[group], a_f1, b_f1, b_f1 - a_f1)
     return changes
 
 
@@ -175,6 +132,13 @@ def _by_word(punctuation: bool, known_words: Container[str], gold: Sentence, sen
     }
 
 
-def _by_role(gold: Sentence, sentence: Sentence) -> _Items:
-    frames = () if gold.frames is None else scored_frames(sentence).values()
-    return {(role, (frame.predicate, head)) for frame in frames for head, role in frame.arguments}
+def _by_head_role(gold: Sentence, sentence: Sentence) -> _Items:
+    if gold.frames is None:
+        return set()
+    found = propositions(sentence, with_phrases=False)
+    return {(role, (predicate, head)) for predicate in found for head, role in found[predicate].arguments}
+
+
+def _by_span_role(gold: Sentence, sentence: Sentence) -> _Items:
+    found = propositions(sentence, with_phrases=gives_spans(gold))
+    return {(role, (predicate, parts)) for predicate in found for role, parts in found[predicate].phrases}

@@ -1,52 +1,31 @@
-"""The CoNLL-2009 measures, counted sentence by sentence. The rules are those of eval09.pl 0.4."""
+"""The measures of CoNLL-2009 and CoNLL-2005, for a parse of the gold data's own words."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import NamedTuple
 
-from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
-from dparse_nlp.errors import DparseError
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.evaluation.counts import Counts, aligned, count, sentence_counts
+
+__all__ = ["Counts", "Retrieval", "Scores", "aligned", "count", "percent", "score", "sentence_counts"]
+
+PARTS = ("precision", "recall", "f1")
 
 
-class Counts(NamedTuple):
-    """All that the scores depend on. The counts of a file are the sum of its sentences' counts."""
+def retrieval_keys(*names: str) -> tuple[str, ...]:
+    return tuple(f"{name}_{part}" for name in names for part in PARTS)
 
-    sentences: int = 0
-    words: int = 0  # Only those scored for syntax.
-    right_heads: int = 0
-    right_relations: int = 0
-    right_arcs: int = 0
-    right_arcs_without_subtypes: int = 0
-    right_trees: int = 0
 
-    semantic_sentences: int = 0
-    gold_predicates: int = 0
-    system_predicates: int = 0
-    found_predicates: int = 0
-    right_senses: int = 0
-    right_rolesets: int = 0
-    gold_arguments: int = 0
-    system_arguments: int = 0
-    found_arguments: int = 0
-    right_arguments: int = 0
-    right_propositions: int = 0
-    right_semantic_sentences: int = 0
-    right_sentences: int = 0
-
-    gold_upos: int = 0
-    system_upos: int = 0
-    right_upos: int = 0
-    gold_xpos: int = 0
-    system_xpos: int = 0
-    right_xpos: int = 0
-    gold_lemmas: int = 0
-    system_lemmas: int = 0
-    right_lemmas: int = 0
+# The JSON keys, grouped by what they need of the gold data.
+TREE_KEYS = ("las", "uas", "las_without_subtypes", "label_accuracy", "exact_syntactic_match")
+PREDICATE_KEYS = ("sense_accuracy", "roleset_accuracy", *retrieval_keys("predicate"))
+HEAD_WORD_KEYS = ("exact_semantic_match", *retrieval_keys("sem", "unlabeled_sem", "proposition"))
+SPAN_KEYS = retrieval_keys("span")
+OVERALL_KEYS = ("exact_match", *retrieval_keys("macro", "unlabeled_macro", "micro", "unlabeled_micro"))
+TAG_KEYS = ("upos_accuracy", "xpos_accuracy", "feats_accuracy", "lemma_accuracy")
+KEYS = (*TREE_KEYS, *PREDICATE_KEYS, *HEAD_WORD_KEYS, *SPAN_KEYS, *OVERALL_KEYS, *TAG_KEYS)
 
 
 class Retrieval(NamedTuple):
@@ -61,13 +40,18 @@ class Retrieval(NamedTuple):
 
     @property
     def f1(self) -> float:
-        total = self.precision + self.recall
-        return 2 * self.precision * self.recall / total if total else 0.0
+        return _divide(2 * self.precision * self.recall, self.precision + self.recall)
+
+    def averaged_with(self, accuracy: float) -> Retrieval:
+        return Retrieval((self.precision + accuracy) / 2, (self.recall + accuracy) / 2)
 
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """Every figure is in percent, and is 0 where there was nothing to count."""
+    """The figures of a file, in percent. Each is 0 where there was nothing to count.
+
+    No figure branches on a count, so the bootstrap gets all its resamples at once from arrays of counts.
+    """
 
     counts: Counts
 
@@ -96,6 +80,14 @@ class Scores:
         return percent(self.counts.right_trees, self.counts.sentences)
 
     @property
+    def has_trees(self) -> bool:
+        return self.counts.gold_heads > 0
+
+    @property
+    def has_spans(self) -> bool:
+        return self.counts.gold_spans > 0
+
+    @property
     def has_semantics(self) -> bool:
         """Whether the gold data has predicates. If not, the semantic, macro and micro figures say nothing."""
         return self.counts.gold_predicates > 0
@@ -122,13 +114,34 @@ class Scores:
 
     @property
     def predicate(self) -> Retrieval:
-        c = self.counts
-        return Retrieval.of(c.found_predicates, c.system_predicates, c.gold_predicates)
+        counts = self.counts
+        return Retrieval.of(counts.found_predicates, counts.system_predicates, counts.gold_predicates)
+
+    @property
+    def predicate_f1(self) -> float:
+        return self.predicate.f1
+
+    @property
+    def span(self) -> Retrieval:
+        counts = self.counts
+        return Retrieval.of(counts.right_spans, counts.system_spans, counts.gold_spans)
+
+    @property
+    def span_precision(self) -> float:
+        return self.span.precision
+
+    @property
+    def span_recall(self) -> float:
+        return self.span.recall
+
+    @property
+    def span_f1(self) -> float:
+        return self.span.f1
 
     @property
     def proposition(self) -> Retrieval:
-        c = self.counts
-        return Retrieval.of(c.right_propositions, c.system_predicates, c.gold_predicates)
+        counts = self.counts
+        return Retrieval.of(counts.right_propositions, counts.system_predicates, counts.gold_predicates)
 
     @property
     def sense_accuracy(self) -> float:
@@ -144,11 +157,11 @@ class Scores:
 
     @property
     def macro(self) -> Retrieval:
-        return Retrieval(*((figure + self.las) / 2 for figure in self.sem))
+        return self.sem.averaged_with(self.las)
 
     @property
     def unlabeled_macro(self) -> Retrieval:
-        return Retrieval(*((figure + self.uas) / 2 for figure in self.unlabeled_sem))
+        return self.unlabeled_sem.averaged_with(self.uas)
 
     @property
     def macro_f1(self) -> float:
@@ -156,13 +169,15 @@ class Scores:
 
     @property
     def micro(self) -> Retrieval:
-        c = self.counts
-        return self._semantic(c.right_arcs + c.right_arguments + c.right_senses, words=c.words)
+        counts = self.counts
+        right = counts.right_arcs + counts.right_arguments + counts.right_senses
+        return self._semantic(right, arcs=counts.words)
 
     @property
     def unlabeled_micro(self) -> Retrieval:
-        c = self.counts
-        return self._semantic(c.right_heads + c.found_arguments + c.found_predicates, words=c.words)
+        counts = self.counts
+        right = counts.right_heads + counts.found_arguments + counts.found_predicates
+        return self._semantic(right, arcs=counts.words)
 
     @property
     def exact_match(self) -> float:
@@ -180,149 +195,66 @@ class Scores:
     def lemma_accuracy(self) -> float:
         return percent(self.counts.right_lemmas, self.counts.gold_lemmas)
 
+    @property
+    def feats_accuracy(self) -> float:
+        return percent(self.counts.right_feats, self.counts.all_words)
+
+    def figure(self, key: str) -> float:
+        """The figure with this JSON key."""
+        name, _, part = key.rpartition("_")
+        figure: float = getattr(getattr(self, name), part) if part in PARTS else getattr(self, key)
+        return figure
+
+    def supported_keys(self) -> set[str]:
+        """The keys of the figures for which the data has the layers."""
+        counts = self.counts
+        # With trees and no predicates, eval09.pl prints zeros for the semantic figures. We keep them.
+        has_predicates = self.has_semantics or self.has_trees
+        has_head_words = has_predicates and (counts.gold_arguments > 0 or not self.has_spans)
+        groups = {
+            TREE_KEYS: self.has_trees,
+            PREDICATE_KEYS: has_predicates,
+            HEAD_WORD_KEYS: has_head_words,
+            SPAN_KEYS: self.has_spans,
+            OVERALL_KEYS: self.has_trees and has_head_words,
+            ("upos_accuracy",): counts.gold_upos > 0 and counts.system_upos > 0,
+            ("xpos_accuracy",): counts.gold_xpos > 0 and counts.system_xpos > 0,
+            ("feats_accuracy",): counts.gold_feats > 0 and counts.system_feats > 0,
+            ("lemma_accuracy",): counts.gold_lemmas > 0 and counts.system_lemmas > 0,
+        }
+        return {key for keys, is_supported in groups.items() if is_supported for key in keys}
+
     def as_dict(self) -> dict[str, float | None]:
-        """Every figure under its JSON key. A tag accuracy is None where either side lacks that column."""
-        c = self.counts
-        figures: dict[str, float | None] = {name: getattr(self, name) for name in _SINGLE_FIGURES}
-        for name in _RETRIEVALS:
-            for part in ("precision", "recall", "f1"):
-                figures[f"{name}_{part}"] = getattr(getattr(self, name), part)
+        """Every figure under its JSON key, or None where the data lacks its layer; then the gold sizes."""
+        counts = self.counts
+        supported = self.supported_keys()
+        figures = {key: self.figure(key) if key in supported else None for key in KEYS}
         return figures | {
-            "upos_accuracy": self.upos_accuracy if c.gold_upos and c.system_upos else None,
-            "xpos_accuracy": self.xpos_accuracy if c.gold_xpos and c.system_xpos else None,
-            "lemma_accuracy": self.lemma_accuracy if c.gold_lemmas and c.system_lemmas else None,
             "has_semantics": self.has_semantics,
-            "sentences": c.sentences,
-            "words": c.words,
-            "predicates": c.gold_predicates,
-            "arguments": c.gold_arguments,
+            "sentences": counts.sentences,
+            "words": counts.words if self.has_trees else counts.all_words,
+            "predicates": counts.gold_predicates,
+            "arguments": counts.gold_arguments,
+            "spans": counts.gold_spans,
         }
 
-    def _semantic(self, right: int, words: int = 0) -> Retrieval:
-        c = self.counts
-        system = c.system_arguments + c.system_predicates
-        return Retrieval.of(right, words + system, words + c.gold_arguments + c.gold_predicates)
-
-
-_SINGLE_FIGURES = (
-    *("las", "uas", "las_without_subtypes", "label_accuracy", "sense_accuracy", "roleset_accuracy"),
-    *("exact_syntactic_match", "exact_semantic_match", "exact_match"),
-)
-_RETRIEVALS = (
-    *("sem", "unlabeled_sem", "predicate", "proposition"),
-    *("macro", "unlabeled_macro", "micro", "unlabeled_micro"),
-)
+    def _semantic(self, right: int, arcs: int = 0) -> Retrieval:
+        counts = self.counts
+        system = arcs + counts.system_arguments + counts.system_predicates
+        gold = arcs + counts.gold_arguments + counts.gold_predicates
+        return Retrieval.of(right, system, gold)
 
 
 def score(gold: Iterable[Sentence], system: Iterable[Sentence], *, punctuation: bool = True) -> Scores:
     """Score parsed sentences against the gold ones, which must have the same words in the same order."""
-    return Scores.total(count(*pair, punctuation=punctuation) for pair in aligned(gold, system))
-
-
-def count(gold: Sentence, system: Sentence, *, punctuation: bool = True) -> Counts:
-    counts = Counter(sentences=1)
-    _count_syntax(counts, gold, system, punctuation)
-    _count_tags(counts, gold, system)
-    if gold.frames is not None:
-        _count_semantics(counts, gold, system)
-        counts["right_sentences"] = counts["right_trees"] * counts["right_semantic_sentences"]
-    return Counts(**counts)
-
-
-def aligned(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Iterator[tuple[Sentence, Sentence]]:
-    """Pair the sentences, or name the first place in each file where they part."""
-    advice = "parse the gold file itself, so that both have the same sentences and words"
-    gold_place, system_place = "the gold data", "the system's data"
-    for number, (expected, found) in enumerate(zip_longest(gold, system), 1):
-        if expected is not None:
-            gold_place = expected.place or f"gold sentence {number}"
-        if found is not None:
-            system_place = found.place or f"system sentence {number}"
-        if expected is None or found is None:
-            longer, shorter = (gold_place, system_place) if found is None else (system_place, gold_place)
-            end = f"the other file ends with the sentence at {shorter}"
-            if number == 1:
-                end = f"{shorter} has no sentences"
-            raise DparseError(f"{longer}: sentence {number} has no partner, as {end}; {advice}")
-        for word, forms in enumerate(zip_longest(expected.forms, found.forms), 1):
-            if forms[0] != forms[1]:
-                there, here = ("missing" if form is None else repr(form) for form in forms)
-                raise DparseError(
-                    f"{system_place}: word {word} of sentence {number} is {here} here, "
-                    f"but {there} in the sentence at {gold_place}; {advice}"
-                )
-        yield expected, found
-
-
-def scored_words(gold: Sentence, punctuation: bool) -> list[int]:
-    """The indices of the words that count for syntax."""
-    return [
-        i
-        for i, head in enumerate(gold.heads)
-        if head != NO_HEAD and (punctuation or not _is_punctuation(gold.forms[i]))
-    ]
-
-
-def scored_frames(sentence: Sentence) -> dict[int, Frame]:
-    """Frames by predicate. A bare mark, as in a blind file, is none: eval09.pl never reads FILLPRED."""
-    return {f.predicate: f for f in sentence.frames or () if f.sense != EMPTY or f.arguments}
+    return Scores.total(sentence_counts(gold, system, punctuation=punctuation))
 
 
 def percent(part: int, whole: int) -> float:
     # Divided first, as in eval09.pl, so that a figure on the edge rounds the same way.
-    return part / whole * 100 if whole else 0.0
+    return _divide(part, whole) * 100
 
 
-def _count_syntax(counts: Counter[str], gold: Sentence, system: Sentence, punctuation: bool) -> None:
-    words = scored_words(gold, punctuation)
-    attached = [(gold.deprels[i], system.deprels[i]) for i in words if gold.heads[i] == system.heads[i]]
-    counts["words"] = len(words)
-    counts["right_heads"] = len(attached)
-    counts["right_relations"] = sum(gold.deprels[i] == system.deprels[i] for i in words)
-    counts["right_arcs"] = sum(g == s for g, s in attached)
-    counts["right_arcs_without_subtypes"] = sum(g.split(":")[0] == s.split(":")[0] for g, s in attached)
-    counts["right_trees"] = int(counts["right_arcs"] == len(words))
-
-
-def _count_tags(counts: Counter[str], gold: Sentence, system: Sentence) -> None:
-    if "tags" not in system.predicted:
-        # A parsed CoNLL-2009 file passes the gold tags through; its own are in the P-columns.
-        system = system.supplied()
-    for column in ("upos", "xpos", "lemmas"):
-        expected, found = getattr(gold, column), getattr(system, column)
-        counts[f"gold_{column}"] = len(expected) - expected.count(EMPTY)
-        counts[f"system_{column}"] = len(found) - found.count(EMPTY)
-        counts[f"right_{column}"] = sum(g == s != EMPTY for g, s in zip(expected, found, strict=True))
-
-
-def _count_semantics(counts: Counter[str], gold: Sentence, system: Sentence) -> None:
-    gold_frames, system_frames = scored_frames(gold), scored_frames(system)
-    for side, frames in (("gold", gold_frames), ("system", system_frames)):
-        counts[f"{side}_predicates"] = len(frames)
-        counts[f"{side}_arguments"] = sum(len(set(frame.arguments)) for frame in frames.values())
-    for predicate in gold_frames.keys() & system_frames.keys():
-        expected, found = gold_frames[predicate], system_frames[predicate]
-        gold_arguments, system_arguments = set(expected.arguments), set(found.arguments)
-        shared_heads = Counter(a.head for a in gold_arguments) & Counter(a.head for a in system_arguments)
-        same_sense = _sense_key(expected.sense) == _sense_key(found.sense)
-        counts["found_predicates"] += 1
-        counts["right_senses"] += same_sense
-        counts["right_rolesets"] += expected.sense == found.sense
-        counts["found_arguments"] += shared_heads.total()
-        counts["right_arguments"] += len(gold_arguments & system_arguments)
-        counts["right_propositions"] += same_sense and gold_arguments == system_arguments
-    counts["semantic_sentences"] = 1
-    counts["right_semantic_sentences"] = int(
-        counts["right_propositions"] == len(gold_frames) == len(system_frames)
-    )
-
-
-def _sense_key(roleset: str) -> str:
-    """What eval09.pl compares: `want.01`, `zzz.1` and `1` are one sense."""
-    parts = roleset.split(".")
-    sense = parts[1] if len(parts) == 2 and all(parts) else roleset
-    return sense.lstrip("0") if sense.isascii() and sense.isdigit() else sense
-
-
-def _is_punctuation(form: str) -> bool:
-    return all(unicodedata.category(character).startswith("P") for character in form)
+def _divide(part: float, whole: float) -> float:
+    """Division in which 0 / 0 is 0, for numbers and for arrays of them."""
+    return part / (whole + (whole == 0))

@@ -1,0 +1,195 @@
+"""Which words of a parse of raw text stand for which gold words, as the CoNLL 2018 shared task defines it."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import NamedTuple, TypeAlias
+
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.errors import DparseError
+
+# A start and an end, counted in the characters of a file's tokens. White space is not counted.
+Stretch: TypeAlias = tuple[int, int]
+
+_CHARACTERS_SHOWN = 20
+
+
+class PlacedWord(NamedTuple):
+    """A word with the stretch of its token, which all the words of a multiword token share."""
+
+    start: int
+    end: int
+    in_multiword: bool
+    form: str  # In lower case.
+
+
+@dataclass(slots=True)
+class Segmentation:
+    """A file's text, and its division into sentences, tokens and words."""
+
+    sentences: list[Sentence]
+    characters: str = ""
+    sentence_stretches: list[Stretch] = field(default_factory=list)
+    token_stretches: list[Stretch] = field(default_factory=list)
+    words: list[PlacedWord] = field(default_factory=list)
+    # For each sentence, the index in `words` of its first.
+    first_words: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> Segmentation:
+        text = cls(list(sentences))
+        spellings = []
+        end = 0
+        for sentence in text.sentences:
+            sentence_start = end
+            text.first_words.append(len(text.words))
+            for form, parts in _tokens(sentence):
+                spelling = "".join(form.split())
+                spellings.append(spelling)
+                start = end
+                end += len(spelling)
+                text.token_stretches.append((start, end))
+                for word in parts or [spelling]:
+                    text.words.append(PlacedWord(start, end, bool(parts), word.lower()))
+            text.sentence_stretches.append((sentence_start, end))
+        text.characters = "".join(spellings)
+        return text
+
+    def sentence_at(self, character: int) -> int:
+        """The index of the sentence that holds this character. Past the end, it is the last."""
+        return bisect_right(self.sentence_stretches, character, key=lambda stretch: stretch[0]) - 1
+
+
+def align_words(gold: Segmentation, system: Segmentation) -> dict[int, int]:
+    """For each system word that has a partner, the index of that gold word.
+
+    Two plain tokens are partners if they cover the same characters. Where either side has a multiword
+    token, the words of the smallest region around it are paired by their forms.
+    """
+    _require_same_characters(gold, system)
+    partners = {}
+    in_gold = _Cursor(gold.words)
+    in_system = _Cursor(system.words)
+    while not in_gold.is_done and not in_system.is_done:
+        expected = in_gold.word
+        found = in_system.word
+        if expected.in_multiword or found.in_multiword:
+            partners.update(_align_region(in_gold, in_system))
+        elif expected.start == found.start and expected.end == found.end:
+            partners[in_system.index] = in_gold.index
+            in_gold.index += 1
+            in_system.index += 1
+        else:
+            _behind(in_gold, in_system).index += 1
+    return partners
+
+
+@dataclass(slots=True)
+class _Cursor:
+    """The first word of a file that is yet to be aligned."""
+
+    words: list[PlacedWord]
+    index: int = 0
+
+    @property
+    def is_done(self) -> bool:
+        return self.index == len(self.words)
+
+    @property
+    def word(self) -> PlacedWord:
+        return self.words[self.index]
+
+    def is_within(self, region_end: int) -> bool:
+        """Whether the word belongs to a region: a plain token must end in it, a multiword one only start."""
+        if self.is_done:
+            return False
+        return self.word.start < region_end if self.word.in_multiword else self.word.end <= region_end
+
+    def forms_since(self, first: int) -> list[str]:
+        return [word.form for word in self.words[first : self.index]]
+
+
+def _behind(in_gold: _Cursor, in_system: _Cursor) -> _Cursor:
+    """The cursor whose word starts first, and the gold one in a tie."""
+    unfinished = [cursor for cursor in (in_gold, in_system) if not cursor.is_done]
+    return min(unfinished, key=lambda cursor: cursor.word.start)
+
+
+def _align_region(in_gold: _Cursor, in_system: _Cursor) -> dict[int, int]:
+    """Move both cursors past the region that a multiword token opens, and pair the words in it."""
+    opener = in_gold.word if in_gold.word.in_multiword else in_system.word
+    for cursor in (in_gold, in_system):
+        if not cursor.word.in_multiword and cursor.word.start < opener.start:
+            cursor.index += 1  # It sticks out in front.
+    gold_first = in_gold.index
+    system_first = in_system.index
+
+    region_end = opener.end
+    while in_gold.is_within(region_end) or in_system.is_within(region_end):
+        cursor = _behind(in_gold, in_system)
+        if cursor.word.in_multiword:
+            region_end = max(region_end, cursor.word.end)
+        cursor.index += 1
+
+    pairs = _common_subsequence(in_gold.forms_since(gold_first), in_system.forms_since(system_first))
+    return {system_first + j: gold_first + i for i, j in pairs}
+
+
+def _common_subsequence(gold: Sequence[str], system: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The pairs of indices of a longest common subsequence. In a tie a gold word is passed over."""
+    # longest[i][j] is its length for gold[i:] and system[j:].
+    longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]
+    for i in reversed(range(len(gold))):
+        for j in reversed(range(len(system))):
+            if gold[i] == system[j]:
+                longest[i][j] = longest[i + 1][j + 1] + 1
+            else:
+                longest[i][j] = max(longest[i + 1][j], longest[i][j + 1])
+    i = j = 0
+    while longest[i][j]:
+        if gold[i] == system[j]:
+            yield i, j
+            i += 1
+            j += 1
+        elif longest[i + 1][j] == longest[i][j]:
+            i += 1
+        else:
+            j += 1
+
+
+def _tokens(sentence: Sentence) -> Iterator[tuple[str, list[str]]]:
+    """Each token's form, with its words if it is a multiword token."""
+    multiwords = {multiword.first: multiword for multiword in sentence.multiwords}
+    word = 1
+    while word <= len(sentence):
+        if multiword := multiwords.get(word):
+            yield multiword.form, sentence.forms[word - 1 : multiword.last]
+            word = multiword.last + 1
+        else:
+            yield sentence.forms[word - 1], []
+            word += 1
+
+
+def _require_same_characters(gold: Segmentation, system: Segmentation) -> None:
+    if gold.characters == system.characters:
+        return
+    pairs = zip_longest(gold.characters, system.characters)
+    agreed = next(index for index, (expected, found) in enumerate(pairs) if expected != found)
+
+    def place(text: Segmentation, name: str) -> str:
+        if not text.sentences:
+            return f"the {name} data"
+        index = text.sentence_at(agreed)
+        return text.sentences[index].place or f"{name} sentence {index + 1}"
+
+    def what_follows(text: Segmentation) -> str:
+        following = text.characters[agreed : agreed + _CHARACTERS_SHOWN]
+        return f"goes on with {following!r}" if following else "ends"
+
+    raise DparseError(
+        f"{place(system, 'system')}: the text {what_follows(system)} here, but {what_follows(gold)} "
+        f"at {place(gold, 'gold')}; parse the gold file's own text, as only white space may differ"
+    )
