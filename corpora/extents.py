@@ -1,26 +1,97 @@
-"""The phrase that an argument's head word stands for."""
+"""The phrases of a frame's arguments: their spans, or else what the tree puts under their heads."""
 
-from dparse_nlp.corpora.sentence import Sentence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from dparse_nlp.corpora.sentence import Frame, Sentence, Span
 
 _CLAUSE_MARKS = frozenset(",.;:!?")
+# The prefixes of a role that continues an argument, and of one that refers to it.
+_PART_PREFIXES = ("C-", "R-")
+
+
+class Phrase(NamedTuple):
+    """An argument as a reader sees it, from its first word to its last."""
+
+    first: int
+    last: int
+    role: str
+    # None where a file has spans, but neither heads nor a tree.
+    head: int | None
+    confidence: float | None
 
 
 def extent(sentence: Sentence, head: int, taken: set[int]) -> tuple[int, int]:
-    """The unbroken run of words under `head`, less those under the frame's other words."""
+    """The unbroken run of words under `head`, less those under the frame's other words, `taken`."""
+    heads = sentence.heads
+    under_head = {head}
 
-    def belongs(word: int) -> bool:
-        for _ in sentence.heads:  # Bounded, as a system's heads may run in a circle.
-            if word in taken or not 0 < word <= len(sentence):
-                break
-            word = sentence.heads[word - 1]
-        return word == head
+    def is_under_head(word: int) -> bool:
+        path = set()
+        while word not in under_head:
+            # A system's heads may run in a circle.
+            if word in taken or word in path or not 0 < word <= len(heads):
+                return False
+            path.add(word)
+            word = heads[word - 1]
+        under_head.update(path)
+        return True
 
-    def end(step: int) -> int:
+    def edge(step: int) -> int:
         word = head
-        while belongs(word + step):
+        while is_under_head(word + step):
             word += step
         while word != head and sentence.forms[word - 1] in _CLAUSE_MARKS:
             word -= step
         return word
 
-    return end(-1), end(1)
+    return edge(-1), edge(1)
+
+
+def phrases(sentence: Sentence, frame: Frame) -> list[Phrase]:
+    """One phrase for each span, however many heads it has, and one for each head outside the spans."""
+    taken = {frame.predicate, *(argument.head for argument in frame.arguments)}
+    from_tree = []
+    from_spans: dict[Span, Phrase] = {}
+    for argument, confidence in zip_longest(frame.arguments, frame.role_confidence):
+        head = argument.head
+        if span := frame.span_of(argument):
+            earlier = from_spans.get(span)
+            if not earlier or (earlier.head and sentence.upos[earlier.head - 1] == "PUNCT"):
+                from_spans[span] = Phrase(*span, head, confidence)
+        elif head == frame.predicate:
+            from_tree.append(Phrase(head, head, argument.role, head, confidence))
+        else:
+            from_tree.append(Phrase(*extent(sentence, head, taken), argument.role, head, confidence))
+    if not frame.spans:
+        return from_tree
+    with_spans = [from_spans.get(span) or Phrase(*span, None, None) for span in frame.spans]
+    return sorted(with_spans + from_tree, key=lambda phrase: phrase.first)
+
+
+def base_role(role: str) -> str:
+    """The role less any `C-` or `R-`."""
+    while role.startswith(_PART_PREFIXES):
+        role = role.partition("-")[2]
+    return role
+
+
+def whole_of(part: Phrase, among: list[Phrase]) -> int | None:
+    """The index of the argument that a `C-` or `R-` part belongs to: the nearest, and earlier if any is."""
+    if not part.role.startswith(_PART_PREFIXES):
+        return None
+    role = base_role(part.role)
+    wholes = [index for index, phrase in enumerate(among) if phrase.role == role]
+
+    def remoteness(index: int) -> tuple[bool, int]:
+        first = among[index].first
+        return first > part.first, abs(first - part.first)
+
+    return min(wholes, key=remoteness, default=None)
+
+
+def role_meaning(frame: Frame, role: str) -> str | None:
+    """The gloss of a role. A part has that of its argument."""
+    if not frame.role_meanings:
+        return None
+    return frame.role_meanings.get(role) or frame.role_meanings.get(base_role(role))

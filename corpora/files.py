@@ -2,13 +2,18 @@
 
 import io
 import os
+import re
 import shutil
+import signal
+import stat
 import sys
+import threading
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 from xopen import xopen
 
@@ -18,6 +23,13 @@ from dparse_nlp.errors import DparseError
 StrPath = str | os.PathLike[str]
 
 _LINES_PER_REPORT = 256
+# The signals that end a process without unwinding it. Windows has no SIGHUP.
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# A real bzip2 stream goes on with its block size, and the mark of a block or of its end.
+_TEXT_LIKE_BZIP2 = re.compile(rb"BZh(?![1-9](?:1AY&SY|\x17rE8P\x90))")
+
+# The temporary files being written, each with the process that writes it.
+_unfinished: dict[Path, int] = {}
 
 
 def is_standard_stream(path: StrPath) -> bool:
@@ -35,7 +47,9 @@ def read_lines(
 
     Now and then `on_bytes` hears how much more of a regular file has been read.
     """
-    name, number, reported = input_name(path), 1, 0
+    name = input_name(path)
+    number = 1
+    reported = 0
     try:
         with ExitStack() as stack:
             if is_standard_stream(path):
@@ -45,7 +59,7 @@ def read_lines(
                 descriptor = stack.enter_context(open(path, "rb", buffering=0)).fileno()
                 file = stack.enter_context(open(descriptor, "rb", closefd=False))
             # Strict decoding would fail a whole buffer, and with it the good lines above a bad byte.
-            text = io.TextIOWrapper(xopen(file, "rb", threads=0), encoding, "surrogateescape", newline="")
+            text = io.TextIOWrapper(_decompressed(file), encoding, "surrogateescape", newline="")
             stack.callback(text.detach)  # Or the wrapper would close stdin.
             for line in iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""):
                 if not line.isascii():
@@ -70,6 +84,13 @@ def read_lines(
         if isinstance(error, OSError) and error.errno:
             raise DparseError(f"{name}: cannot read it: {error.strerror}; check the path") from None
         raise DparseError(f"{name}: cannot decompress it ({error}); fetch the file again") from None
+
+
+def _decompressed(file: BinaryIO) -> BinaryIO:
+    # xopen goes by bzip2's first three bytes alone, and they are letters.
+    if isinstance(file, io.BufferedReader) and _TEXT_LIKE_BZIP2.match(file.peek(10)):
+        return file
+    return xopen(file, "rb", threads=0)
 
 
 def write_text(pieces: Iterable[str], path: StrPath) -> None:
@@ -98,7 +119,31 @@ def require_writable(path: StrPath) -> None:
     if not is_standard_stream(path):
         with _write_errors(path):
             if not _is_device(path):
-                _create_beside(path).unlink()
+                with _temporary_beside(path):
+                    pass
+
+
+def refuse_overwriting(output: StrPath | None, inputs: Iterable[StrPath | None]) -> None:
+    """Refuse an output that is one of the inputs, by any path or link. "-" is what the shell redirected."""
+    written = _regular_file(output, sys.stdout)
+    for path in inputs:
+        read = written and _regular_file(path, sys.stdin)
+        if output and path and written and read and os.path.samestat(written, read):
+            name = "<stdout>" if is_standard_stream(output) else os.fspath(output)
+            raise DparseError(
+                f"{name}: writing it would replace the input {input_name(path)}; choose another -o"
+            )
+
+
+def _regular_file(path: StrPath | None, stream: TextIO) -> os.stat_result | None:
+    if path is None:
+        return None
+    try:
+        # atomic_path resolves the path too, so that `missing/../model` names the model.
+        status = os.stat(stream.fileno() if is_standard_stream(path) else os.path.realpath(path))
+    except (OSError, ValueError):
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
 
 
 @contextmanager
@@ -109,16 +154,13 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
             yield Path(path)
             return
         target = os.path.realpath(path)
-        temporary = _create_beside(path)
-        try:
+        with _temporary_beside(path) as temporary:
             yield temporary
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
             if os.path.exists(target):
                 shutil.copymode(target, temporary)
             temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
 
 
 def remove_leftovers(folder: Path, paths: Iterable[Path]) -> None:
@@ -138,13 +180,46 @@ def _is_device(path: StrPath) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def _create_beside(path: StrPath) -> Path:
+@contextmanager
+def _temporary_beside(path: StrPath) -> Iterator[Path]:
+    """An empty hidden file, which is deleted however the block ends, by a signal too."""
     target = Path(os.path.realpath(path))
     if target.exists():
         target.open("rb+").close()  # Renaming alone would replace a read-only file.
     temporary = target.with_name(f"{_temporary_prefix(target)}-{os.urandom(6).hex()}{Path(path).suffix}")
-    temporary.touch(exist_ok=False)
-    return temporary
+    with _cleaning_up_on_signals():
+        _unfinished[temporary] = os.getpid()
+        try:
+            temporary.touch(exist_ok=False)
+            yield temporary
+        finally:
+            with suppress(OSError):
+                temporary.unlink()
+            del _unfinished[temporary]
+
+
+@contextmanager
+def _cleaning_up_on_signals() -> Iterator[None]:
+    """Handle the signals that the program has left alone. Only the main thread may."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    unhandled = [n for n in _ENDING_SIGNALS if is_main_thread and signal.getsignal(n) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, _clean_up_and_end)
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            if signal.getsignal(number) is _clean_up_and_end:
+                signal.signal(number, signal.SIG_DFL)
+
+
+def _clean_up_and_end(number: int, _frame: object) -> None:
+    for temporary, writer in list(_unfinished.items()):
+        if writer == os.getpid():  # A forked worker inherits the handler, but not the files.
+            temporary.unlink(missing_ok=True)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # A container's first process survives its own signal.
 
 
 @contextmanager

@@ -168,12 +168,18 @@ class Sentence:
             deprels=list(columns["PDEPREL"]),
         )
 
-    def tokens(self) -> list[Token]:
-        """The words, with each multiword token in place of its own."""
-        ids = range(1, len(self.forms) + 1)
-        tokens = list(map(Token, ids, ids, self.forms, self.misc))
+    def tokens(self, first: int = 1, last: int | None = None) -> list[Token]:
+        """The words from `first` to `last`, with each multiword token among them in place of its own."""
+        last = last or len(self.forms)
+        ids = range(first, last + 1)
+        tokens = list(map(Token, ids, ids, self.forms[first - 1 : last], self.misc[first - 1 : last]))
         for multiword in reversed(self.multiwords):
-            tokens[multiword.first - 1 : multiword.last] = [Token(*multiword)]
+            if first <= multiword.first and multiword.last <= last:
+                tokens[multiword.first - first : multiword.last - first + 1] = [Token(*multiword)]
+            elif first <= multiword.last <= last:
+                # The range starts inside this token, whose last word takes over the spacing.
+                index = multiword.last - first
+                tokens[index] = tokens[index]._replace(misc=multiword.misc)
         return tokens
 
     def offsets(self) -> list[tuple[int, int]] | None:
@@ -185,18 +191,23 @@ class Sentence:
             return list(setting.offsets)
         if setting.start is None:
             return None
-        offsets: list[tuple[int, int]] = []
-        searched = 0
-        for token in self.tokens():
-            found = setting.text.find(token.form, searched)
-            if found < 0:
+        spellings = [token.form for token in self.tokens()] if self.multiwords else self.forms
+        offsets = []
+        end = 0
+        for spelling in spellings:
+            start = setting.text.find(spelling, end)
+            if start < 0:
                 return None
-            searched = found + len(token.form)
-            start = setting.start + found
-            end = setting.start + searched
-            forms = self.forms[token.first - 1 : token.last]
-            if "".join(forms) == token.form:
-                offsets += pairwise(accumulate(map(len, forms), initial=start))
-            else:
-                offsets += [(start, end)] * len(forms)
+            end = start + len(spelling)
+            offsets.append((setting.start + start, setting.start + end))
+        for multiword in self.multiwords:
+            index = multiword.first - 1
+            offsets[index : index + 1] = self._offsets_within(multiword, *offsets[index])
         return offsets
+
+    def _offsets_within(self, multiword: Multiword, start: int, end: int) -> list[tuple[int, int]]:
+        """The words of `didn't` each have their own characters; those of `del` share the token's."""
+        forms = self.forms[multiword.first - 1 : multiword.last]
+        if "".join(forms) != multiword.form:
+            return [(start, end)] * len(forms)
+        return list(pairwise(accumulate(map(len, forms), initial=start)))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import zip_longest
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora import sentence as columns
-from dparse_nlp.corpora.extents import extent
+from dparse_nlp.corpora.extents import phrases, role_meaning, whole_of
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD
+from dparse_nlp.corpora.spacing import spelled
 from dparse_nlp.corpora.tables import draft_table
 from dparse_nlp.corpora.writer import render
 from dparse_nlp.errors import DparseError
@@ -19,16 +20,42 @@ from dparse_nlp.errors import DparseError
 if TYPE_CHECKING:
     import conllu
 
+_Offsets = tuple[int, int] | tuple[None, None]
+
+
+class _FrozenFeats(dict[str, str]):
+    """A read-only mapping that, unlike a mapping proxy, can be hashed, pickled and written as JSON."""
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("a word's feats are read-only; change a copy, such as dict(word.feats)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (dict(self),)
+
+
+@lru_cache(maxsize=1 << 12)
+def _feats(cell: str) -> _FrozenFeats:
+    """A feature without `=`, as CoNLL-X has them, gets the value ""."""
+    items = [] if cell == EMPTY else cell.split("|")
+    parts = (item.partition("=") for item in items)
+    return _FrozenFeats({name: value for name, _, value in parts})
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Word:
-    """What was not annotated is None. IDs count from 1, and the root's head is 0."""
+    """A word and its annotation. What was not annotated is None. IDs count from 1; the root's head is 0."""
 
     id: int
     form: str
     lemma: str | None
     upos: str | None
     xpos: str | None
+    feats: Mapping[str, str] = field(default_factory=_FrozenFeats)
     head: int | None
     deprel: str | None
     # Among the characters of the raw text that the word came from.
@@ -39,87 +66,126 @@ class Word:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class MultiwordToken:
+    """One token of the text that stands for several words, such as `del` for `de el`."""
+
+    form: str
+    words: tuple[Word, ...]
+    start: int | None
+    end: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Argument:
+    """A phrase that fills one role of a frame."""
+
     role: str
-    head: Word
-    # The whole phrase, as the tree has it.
+    # None only where a file has spans, but neither heads nor a tree.
+    head: Word | None
+    # The whole phrase: its span, or else as the tree has it.
     words: tuple[Word, ...]
     text: str
     confidence: float | None
+    start: int | None = None
+    end: int | None = None
+    # The roleset's gloss of the role.
+    meaning: str | None = None
+    # The argument that a `C-` role continues, or an `R-` role refers to.
+    part_of: Argument | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Frame:
+    """A predicate, its sense and its arguments."""
+
     predicate: Word
     sense: str | None
     arguments: tuple[Argument, ...]
+    # That the sense is right.
     confidence: float | None
-
-
-def _filled(cell: str) -> str | None:
-    return None if cell == EMPTY else cell
+    # That the word is a predicate at all.
+    predicate_confidence: float | None = None
+    # The roleset's gloss.
+    meaning: str | None = None
 
 
 class Sentence:
-    """Made by a model, by `read`, or by `from_conllu`."""
+    """An annotated sentence, made by a model, by `read`, or by `from_conllu`."""
 
     def __init__(self, _columns: columns.Sentence) -> None:
         self._columns = _columns
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # The cached views would be most of a pickle's size.
+        return type(self), (self._columns,)
+
+    @property
+    def text(self) -> str:
+        return self._text(1, len(self))
+
+    @property
+    def start(self) -> int | None:
+        """The offset of the first character in the raw text that the sentence came from."""
+        return self._offsets[0][0]
+
+    @property
+    def end(self) -> int | None:
+        return self._offsets[-1][1]
+
+    @property
+    def document(self) -> str | None:
+        """The id of the sentence's document."""
+        return self._columns.setting.document
+
+    @property
+    def paragraph(self) -> int | None:
+        """The number of the sentence's paragraph in its document, from 1."""
+        return self._columns.setting.paragraph or None
+
     @cached_property
     def words(self) -> tuple[Word, ...]:
-        s = self._columns
-        offsets = s.offsets()
-        return tuple(
-            Word(
-                id=i + 1,
-                form=form,
-                lemma=_filled(s.lemmas[i]),
-                upos=_filled(s.upos[i]),
-                xpos=_filled(s.xpos[i]),
-                head=None if s.heads[i] == NO_HEAD else s.heads[i],
-                deprel=_filled(s.deprels[i]),
-                start=offsets[i][0] if offsets else None,
-                end=offsets[i][1] if offsets else None,
-                confidence=s.confidence[i] if s.confidence else None,
-            )
-            for i, form in enumerate(s.forms)
-        )
+        return tuple([Word(**fields) for fields in self._word_fields()])
+
+    @cached_property
+    def multiword_tokens(self) -> tuple[MultiwordToken, ...]:
+        tokens = []
+        for multiword in self._columns.multiwords:
+            words = self.words[multiword.first - 1 : multiword.last]
+            token = MultiwordToken(form=multiword.form, words=words, start=words[0].start, end=words[-1].end)
+            tokens.append(token)
+        return tuple(tokens)
 
     @cached_property
     def frames(self) -> tuple[Frame, ...]:
         return tuple(map(self._frame, self._columns.frames or ()))
 
-    @property
-    def text(self) -> str:
-        return self._text(self.words)
-
-    def _frame(self, frame: columns.Frame) -> Frame:
-        taken, arguments = {frame.predicate, *(head for head, _ in frame.arguments)}, []
-        for (head, role), confidence in zip_longest(frame.arguments, frame.role_confidence):
-            first, last = (head, head) if head == frame.predicate else extent(self._columns, head, taken)
-            words, word = self.words[first - 1 : last], self.words[head - 1]
-            arguments.append(
-                Argument(role=role, head=word, words=words, text=self._text(words), confidence=confidence)
-            )
-        predicate, sense = self.words[frame.predicate - 1], _filled(frame.sense)
-        return Frame(
-            predicate=predicate, sense=sense, arguments=tuple(arguments), confidence=frame.confidence
-        )
-
-    def _text(self, words: tuple[Word, ...]) -> str:
-        source, start, end = self._columns.source, words[0].start, words[-1].end
-        typed = source if source and source.text else self._columns.setting
-        if typed.start is not None and start is not None and end is not None:
-            return typed.text[start - typed.start : end - typed.start]
-        misc = self._columns.misc
-        gaps = (
-            "" if misc and "SpaceAfter=No" in misc[word.id - 1].split("|") else " " for word in words[:-1]
-        )
-        return "".join(word.form + gap for word, gap in zip(words, [*gaps, ""], strict=True))
+    def to_dict(self) -> dict[str, Any]:
+        """The members, in JSON's types. A word is named by its ID, and an argument by its index."""
+        words = self._word_fields()
+        for word in words:
+            word["feats"] = word["feats"].copy()
+        multiword_tokens = [
+            {
+                "form": multiword.form,
+                "words": list(range(multiword.first, multiword.last + 1)),
+                "start": self._offsets[multiword.first - 1][0],
+                "end": self._offsets[multiword.last - 1][1],
+            }
+            for multiword in self._columns.multiwords
+        ]
+        return {
+            "text": self.text,
+            "start": self.start,
+            "end": self.end,
+            "document": self.document,
+            "paragraph": self.paragraph,
+            "words": words,
+            "multiword_tokens": multiword_tokens,
+            "frames": list(map(self._frame_fields, self._columns.frames or ())),
+        }
 
     def to_conllu(self) -> conllu.TokenList:
-        """Frames go in the predicate's MISC, as in our CoNLL-U files."""
+        """The sentence in the conllu package's form. Frames go in the predicate's MISC, as in our files."""
         import conllu
 
         return conllu.parse(render(self._columns, layouts.CONLLU, 1))[0]
@@ -141,3 +207,95 @@ class Sentence:
         from dparse_nlp.display.page import sentence_html
 
         return sentence_html(self._columns)
+
+    @cached_property
+    def _offsets(self) -> list[_Offsets]:
+        unknown: list[_Offsets] = [(None, None)]
+        return list(self._columns.offsets() or unknown * len(self))
+
+    def _text(self, first: int, last: int) -> str:
+        """The words from `first` to `last` as they were typed, or else as their MISC spaces them."""
+        setting = self._columns.setting
+        if (source := self._columns.source) and source.text:
+            setting = columns.Setting(source.text, source.start)
+        start = self._offsets[first - 1][0]
+        end = self._offsets[last - 1][1]
+        if setting.start is None or start is None or end is None:
+            return spelled(self._columns.tokens(first, last))
+        return setting.text[start - setting.start : end - setting.start]
+
+    def _word_fields(self) -> list[dict[str, Any]]:
+        sentence = self._columns
+        rows = zip(
+            sentence.forms,
+            sentence.lemmas,
+            sentence.upos,
+            sentence.xpos,
+            map(_feats, sentence.feats),
+            sentence.heads,
+            sentence.deprels,
+            self._offsets,
+            sentence.confidence or [None] * len(sentence),
+            strict=True,
+        )
+        return [
+            {
+                "id": word,
+                "form": form,
+                "lemma": None if lemma == EMPTY else lemma,
+                "upos": None if upos == EMPTY else upos,
+                "xpos": None if xpos == EMPTY else xpos,
+                "feats": feats,
+                "head": None if head == NO_HEAD else head,
+                "deprel": None if deprel == EMPTY else deprel,
+                "start": start,
+                "end": end,
+                "confidence": confidence,
+            }
+            for word, (form, lemma, upos, xpos, feats, head, deprel, (start, end), confidence) in enumerate(
+                rows, 1
+            )
+        ]
+
+    def _frame_fields(self, frame: columns.Frame) -> dict[str, Any]:
+        found = phrases(self._columns, frame)
+        arguments = [
+            {
+                "role": phrase.role,
+                "meaning": role_meaning(frame, phrase.role),
+                "head": phrase.head,
+                "words": list(range(phrase.first, phrase.last + 1)),
+                "text": self._text(phrase.first, phrase.last),
+                "start": self._offsets[phrase.first - 1][0],
+                "end": self._offsets[phrase.last - 1][1],
+                "confidence": phrase.confidence,
+                "part_of": whole_of(phrase, found),
+            }
+            for phrase in found
+        ]
+        return {
+            "predicate": frame.predicate,
+            "sense": None if frame.sense == EMPTY else frame.sense,
+            "meaning": frame.meaning,
+            "confidence": frame.confidence,
+            "predicate_confidence": frame.predicate_confidence,
+            "arguments": arguments,
+        }
+
+    def _frame(self, frame: columns.Frame) -> Frame:
+        """The frame's fields, with objects in place of their IDs and indexes."""
+        fields = self._frame_fields(frame)
+        wholes = [argument.pop("part_of") for argument in fields["arguments"]]
+        unlinked = list(map(self._argument, fields["arguments"]))
+        fields["predicate"] = self.words[frame.predicate - 1]
+        fields["arguments"] = tuple(
+            argument if whole is None else replace(argument, part_of=unlinked[whole])
+            for argument, whole in zip(unlinked, wholes, strict=True)
+        )
+        return Frame(**fields)
+
+    def _argument(self, fields: dict[str, Any]) -> Argument:
+        ids = fields.pop("words")
+        head = fields.pop("head")
+        words = self.words[ids[0] - 1 : ids[-1]]
+        return Argument(head=head and self.words[head - 1], words=words, **fields)
