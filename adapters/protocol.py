@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
-from dparse_nlp.features.settings import Amount, Count, Dropout, Rate, Settings, Size
+from dparse_nlp.features.settings import Amount, Count, Dropout, Rate, Settings, Share, Size
 
 if TYPE_CHECKING:
     import torch
@@ -25,6 +25,9 @@ class AdapterSettings(Settings, frozen=True):
     hidden: Size = 0
     dropout: Dropout = 0.0
     learning_rate: Rate = 0.002
+    # The share of the steps in which the learning rates rise. Then they fall to zero.
+    warm_up: Share = 0.03
+    weight_decay: Amount = 0.0
     # 0 leaves each task its own number of epochs.
     epochs: Size = 0
     batch_words: Count = 1000
@@ -107,6 +110,13 @@ class Adapter:
     def parameters(self, task: str) -> list[torch.nn.Parameter]:
         """What to tune along with the task's classifier. Tasks that share any are trained jointly."""
         return []
+
+    def learning_rates(self) -> dict[torch.nn.Parameter, float]:
+        """The peak rates of those of its parameters that do not take `settings.learning_rate`."""
+        return {}
+
+    def finish(self) -> None:
+        """Take the form that a model stores, once the tuning of its parameters has ended."""
 
     def tensors(self) -> dict[str, Array]:
         """All that it has learned."""

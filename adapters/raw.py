@@ -1,4 +1,4 @@
-from dparse_nlp.adapters.protocol import Adapter
+from dparse_nlp.adapters.protocol import Adapter, AdapterSettings
 
 
 class RawAdapter(Adapter):
@@ -6,3 +6,6 @@ class RawAdapter(Adapter):
 
     def adapts(self, task: str) -> bool:
         return False
+
+
+RAW = RawAdapter(AdapterSettings())

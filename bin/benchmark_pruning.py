@@ -10,13 +10,13 @@ from pathlib import Path
 from msgspec.structs import replace as replace_setting
 
 from dparse_nlp.adapters import Run
+from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.evaluation.comparison import compare
 from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.pipeline.config import Config, Entry
-from dparse_nlp.pipeline.model import RAW
+from dparse_nlp.training.course import Course
 from dparse_nlp.training.data import Data
-from dparse_nlp.training.pipeline import Pipeline
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.trainer import Classifiers, Trainer
 
@@ -28,7 +28,7 @@ def main(treebank: str, dev: str, kept: str | None = None) -> None:
     config = Config.of(Entry("", f"{task}.prune", 0.08) for task in ("tagger", "parser"))
     data = Data.read([treebank], dev)
     data.train, run = [replace(sentence, frames=None) for sentence in data.train], Run(config.core.seed)
-    pipeline = Pipeline(config, data, [], run, Stages(Path(kept) if kept else None, resume=True), "cpu")
+    pipeline = Course(config, data, [], run, Stages(Path(kept) if kept else None, resume=True), "cpu")
     model, learners = pipeline.train_raw(), {}
     for task in model.tasks:
         trainer = Trainer([task], pipeline.corpus, RAW, run)

@@ -1,6 +1,7 @@
 """The types of settings, and the settings that every task's classifier has."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
 
 import msgspec
 
@@ -16,6 +17,9 @@ Dropout = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A section of the config."""
+
+    # What a stored model that lacks a setting was trained with, where that is not the default.
+    as_before: ClassVar[Mapping[str, object]] = {}
 
 
 class Learning(Settings, frozen=True):

@@ -11,7 +11,7 @@ import pytest
 from dparse_nlp.adapters.registry import BUILT_IN, adapter_class
 from dparse_nlp.cli import main
 from dparse_nlp.experiment.recipe import Recipe
-from dparse_nlp.pipeline.config import Config, CoreSettings, Entry, leaves
+from dparse_nlp.pipeline.config import Config, Entry, core_defaults, leaves
 from dparse_nlp.pipeline.config_text import read_config
 
 ROOT = Path(__file__).parents[1]
@@ -74,7 +74,7 @@ def test_the_recipe_loads(tmp_path):
 
 def test_every_setting_is_explained():
     manual = text("docs/cli.md") + text("docs/adapting.md")
-    sections = [CoreSettings(), *(adapter_class(name).Settings() for name in BUILT_IN)]
+    sections = [core_defaults(), *(adapter_class(name).Settings() for name in BUILT_IN)]
     names = {key.rpartition(".")[2] for section in sections for key, _, _ in leaves(section)}
     assert {name for name in names if f"{name}`" not in manual} == {
         "adapter",

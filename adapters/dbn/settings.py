@@ -1,6 +1,7 @@
 """The DBN's settings, and the sizes that it chooses for itself."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import ClassVar, Literal, NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -28,6 +29,8 @@ class Dimensions(Settings, frozen=True):
 
 
 class DbnSettings(AdapterSettings, frozen=True):
+    as_before: ClassVar[Mapping[str, object]] = {"target_share": 0}
+
     learning_rate: Rate = 0.001
     epochs: Size = 6
     # Replace the raw features, as the paper does, rather than add to them.

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.components.options import Options
 from dparse_nlp.corpora import reader, writer
 from dparse_nlp.corpora import sentence as columns
 from dparse_nlp.corpora.files import StrPath
@@ -67,7 +68,7 @@ class Model:
         beam: int = 1,
     ) -> Iterator[Sentence]:
         """The sentences of all the inputs, in order, analysed a batch at a time."""
-        options = model.Options(srl, predicates, frozenset([keep] if isinstance(keep, str) else keep), beam)
+        options = Options(srl, predicates, frozenset([keep] if isinstance(keep, str) else keep), beam)
         if predicates not in ("auto", "given", "predict") or not options.keep <= {"tags", "trees"}:
             raise DparseError("predicates is auto, given or predict, and keep holds tags or trees")
         if not 1 <= beam <= MAX_BEAM:
@@ -78,6 +79,13 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         model_file.save(self._model, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, model_file.pack(self._model)
+
+
+def _unpickled(metadata: dict[str, Any], tensors: dict[str, Any]) -> Model:
+    return Model(model_file.unpack(metadata, tensors))
 
 
 def load(path: StrPath | None = None) -> Model:
@@ -105,6 +113,8 @@ def train(
     adapter: str | None = None,
     settings: Mapping[str, object] | None = None,
     teacher: Model | None = None,
+    lexicon: StrPath | Iterable[StrPath] = (),
+    frames: StrPath | Iterable[StrPath] = (),
     device: Literal["auto", "cpu", "cuda"] = "auto",
     format: str | None = None,
     encoding: str = "utf-8",
@@ -116,7 +126,10 @@ def train(
     config = Config.of(
         [*_entries(settings or {}), *([Entry("adapter", "adapter", adapter)] if adapter else [])]
     )
-    data = Data.read(_paths(treebank), dev, _paths(unlabeled), format=format, encoding=encoding)
+    resources = {"lexicon": _paths(lexicon), "frames": _paths(frames)}
+    data = Data.read(
+        _paths(treebank), dev, _paths(unlabeled), resources=resources, format=format, encoding=encoding
+    )
     run = Run(log=logging.getLogger("dparse_nlp").info)
     return Model(
         run_training(config, data, run, teacher=teacher._model if teacher else None, device=device).model

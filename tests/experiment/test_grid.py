@@ -78,7 +78,7 @@ def test_the_report_shows_its_plot(finished, folder):
 
 def test_a_student_without_the_treebank_knows_only_its_share_of_the_text(finished, folder):
     base, alone = (load(cell(folder, f"{name}.seed-1") / "model.dparse") for name in ("base", "alone"))
-    assert 0 < len(alone.tagger.spec.lexicon["known"]) < 80 < len(base.tagger.spec.lexicon["known"])
+    assert 0 < len(alone["tagger"].spec.lexicon["known"]) < 80 < len(base["tagger"].spec.lexicon["known"])
 
 
 def test_only_cells_that_changed_or_were_cut_short_run_again(finished, folder, dparse, tmp_path):

@@ -29,7 +29,10 @@ def test_the_head_starts_at_zero_and_scores_as_its_view_does(hidden, state_width
 
 def test_the_optimizer_fits_the_head_and_the_states_below_it():
     head, states = DenseHead(4, 3, 0, 4, AdapterSettings(hidden=16)), torch.nn.Parameter(torch.randn(5, 4))
-    before, optimizer = states.detach().clone(), DenseOptimizer([*head.parameters(), states, states], 0.05)
+    before, optimizer = (
+        states.detach().clone(),
+        DenseOptimizer([*head.parameters(), states, states], AdapterSettings(learning_rate=0.05), {}),
+    )
     for step in range(40):
         scores = head(states, ANCHORS, None)
         optimizer.step([scores], [as_array(scores.softmax(1) - torch.eye(4))], step / 40)
@@ -40,5 +43,7 @@ def test_the_optimizer_fits_the_head_and_the_states_below_it():
 @pytest.mark.parametrize(("done", "share"), [(0, 0.1), (0.05, 0.95), (0.75, 0.25)])
 def test_the_rate_warms_up_and_then_decays(done, share):
     weight = torch.nn.Parameter(torch.zeros(1))
-    DenseOptimizer([weight], 0.01).step([2 * weight], [np.ones(1, np.float32)], done)
+    DenseOptimizer([weight], AdapterSettings(learning_rate=0.01), {}).step(
+        [2 * weight], [np.ones(1, np.float32)], done
+    )
     assert weight.item() == pytest.approx(-0.01 * share, rel=1e-4)

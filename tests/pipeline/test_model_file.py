@@ -36,7 +36,7 @@ def test_a_model_from_before_a_setting_says_how_it_was_trained():
 
 def test_it_records_its_config_and_data(model_path):
     metadata, _ = read_container(model_path)
-    assert (metadata["format_version"], metadata["config"]["seed"]) == (1, 1)
+    assert (metadata["format_version"], metadata["config"]["seed"]) == (2, 1)
     assert metadata["config"]["parser"]["epochs"] == 4
     files = metadata["provenance"]["data"]
     assert [(file["use"], len(file["sha256"])) for file in files] == [
@@ -66,9 +66,9 @@ def test_a_foreign_missing_or_newer_file_is_refused(tmp_path, monkeypatch):
         with pytest.raises(DparseError, match="cannot read the model"):
             load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT_VERSION", 2)
+        patch.setattr(container, "FORMAT_VERSION", 3)
         write_container(tmp_path / "newer", {}, {})
-    with pytest.raises(DparseError, match=r"newer: this model has format 2.*upgrade dparse"):
+    with pytest.raises(DparseError, match=r"newer: this model has format 3.*upgrade dparse"):
         load(tmp_path / "newer")
 
 

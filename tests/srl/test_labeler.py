@@ -6,6 +6,7 @@ import pytest
 
 from dparse_nlp.adapters.protocol import AdapterSettings, Run
 from dparse_nlp.adapters.raw import RawAdapter
+from dparse_nlp.components.component import Setup
 from dparse_nlp.corpora.sentence import Argument, Frame, Sentence
 from dparse_nlp.features.words import Batch
 from dparse_nlp.srl.examples import SrlSettings
@@ -59,7 +60,7 @@ def parsed(sentences):
 
 def trained(sentences):
     batch, adapter = parsed(sentences), RawAdapter(AdapterSettings())
-    learner = Labeler.for_corpus(batch, SETTINGS)
+    learner = Labeler.for_corpus(batch, Setup(SETTINGS))
     classifiers = Trainer(learner.tasks, batch, adapter, Run()).train("srl", 30)
     labeler = Labeler(msgspec.json.decode(msgspec.json.encode(learner.spec), type=LabelerSpec), SETTINGS)
     return lambda text, given: labeler.label(
@@ -120,7 +121,7 @@ def test_a_roleset_is_also_filed_under_the_taggers_lemma():
     text = corpus()[4:5]
     batch = parsed([replace(text[0], lemmas=[f"wrong{i}" for i in range(5)])])
     batch.sentences = text
-    rolesets = Labeler.for_corpus(batch, SETTINGS).spec.inventory.rolesets
+    rolesets = Labeler.for_corpus(batch, Setup(SETTINGS)).spec.inventory.rolesets
     for lemmas in (batch["lemma"], parsed(text)["lemma"]):
         assert list(rolesets[lemmas[2]].values()) == ["leave.01"]
 
@@ -128,8 +129,8 @@ def test_a_roleset_is_also_filed_under_the_taggers_lemma():
 @pytest.mark.parametrize("frames", [None, [Frame(2)]], ids=["unannotated", "only marked"])
 def test_sentences_without_annotation_teach_nothing(frames):
     batch = parsed([replace(corpus()[0], frames=frames)])
-    assert Labeler.for_corpus(batch, SETTINGS) is None
-    for task in Labeler.for_corpus(parsed(corpus()), SETTINGS).tasks:
+    assert not Labeler.is_wanted(batch.sentences, Setup(SETTINGS))
+    for task in Labeler.for_corpus(parsed(corpus()), Setup(SETTINGS)).tasks:
         assert task.decisions(batch, None, np.random.default_rng(0)).correct.shape == (0, task.classes)
 
 
@@ -137,6 +138,6 @@ def test_sentences_without_annotation_teach_nothing(frames):
 def test_training_prunes_on_the_gold_or_the_predicted_tree(gold_trees, arguments):
     batch = parsed(corpus()[:1])
     batch.heads[:] = [3, 0, 2]
-    roles = Labeler.for_corpus(batch, SrlSettings(gold_trees=gold_trees, pruning_order=1)).roles[0]
+    roles = Labeler.for_corpus(batch, Setup(SrlSettings(gold_trees=gold_trees, pruning_order=1))).roles[0]
     assert roles.decisions(batch, None, np.random.default_rng(0)).correct[:, 1:].sum() == arguments
     assert batch.heads.tolist() == [3, 0, 2]

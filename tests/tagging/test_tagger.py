@@ -6,6 +6,7 @@ import pytest
 
 from dparse_nlp.adapters.protocol import AdapterSettings, Run
 from dparse_nlp.adapters.raw import RawAdapter
+from dparse_nlp.components.component import Setup
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.words import TAG_COLUMNS, Batch
@@ -38,7 +39,7 @@ def gold(sentences):
 
 def trained(sentences):
     corpus, adapter = Batch.of(sentences), RawAdapter(AdapterSettings())
-    learner = Tagger.for_corpus(corpus, SETTINGS)
+    learner = Tagger.for_corpus(corpus, Setup(SETTINGS))
     classifier = Trainer([learner], corpus, adapter, Run()).train("tagger", 20)["tagger"]
     tagger = Tagger(msgspec.json.decode(msgspec.json.encode(learner.spec), type=TaggerSpec), SETTINGS)
 
@@ -87,7 +88,7 @@ def test_a_few_words_with_xpos_do_not_silence_the_rest():
 
 def test_training_sees_a_word_of_one_sentence_as_unknown():
     corpus, new = Batch.of(CORPUS), Batch.of(CORPUS)
-    Tagger.for_corpus(corpus, SETTINGS).look_up(new)
+    Tagger.for_corpus(corpus, Setup(SETTINGS)).look_up(new)
     assert (corpus["known"] != 0).tolist() == [form == "walk" for s in CORPUS for form in s.forms]
     assert new["known"].all()
 
@@ -102,4 +103,4 @@ def test_kept_tags_look_like_predicted_ones_and_get_lemmas(missing):
 
 def test_keeping_tags_that_are_not_there_is_refused():
     with pytest.raises(DparseError, match="there is no XPOS to keep"):
-        Tagger.for_corpus(Batch.of(CORPUS), SETTINGS).adopt(Batch.of(CORPUS), without(["xpos"]))
+        Tagger.for_corpus(Batch.of(CORPUS), Setup(SETTINGS)).adopt(Batch.of(CORPUS), without(["xpos"]))

@@ -5,13 +5,13 @@ import pytest
 
 from dparse_nlp import DparseError
 from dparse_nlp.adapters import Run
+from dparse_nlp.components.options import Options
 from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame
 from dparse_nlp.evaluation.scoring import score
-from dparse_nlp.pipeline.model import Options
 from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training import teaching
+from dparse_nlp.training.course import Course
 from dparse_nlp.training.data import Data
-from dparse_nlp.training.pipeline import Pipeline
 from dparse_nlp.training.stages import NO_STAGES
 from dparse_nlp.training.train import train
 
@@ -34,7 +34,7 @@ def test_the_best_epoch_is_kept(data, quick_config):
 
 
 def test_later_tasks_learn_from_jackknifed_tags_and_trees(data, quick_config):
-    pipeline = Pipeline(quick_config(), data, [], Run(), NO_STAGES, "cpu")
+    pipeline = Course(quick_config(), data, [], Run(), NO_STAGES, "cpu")
     own = pipeline.train_raw().analyse(data.train, Options()).batch
     gold = [head for sentence in data.train for head in sentence.heads]
     assert 0.5 < np.mean(pipeline.corpus.heads == gold) < np.mean(own.heads == gold) - 0.05
@@ -79,7 +79,7 @@ def test_model_labelled_text_teaches_its_words(adapter, taught, model, data, qui
     trained = train(config, replace(data, dev=[]), Run(log=lines.append), teacher=model if taught else None)
     added = next(int(line.split()[1]) for line in lines if "model-labelled" in line)
     assert added == pytest.approx(len(data.unlabeled) * (1 if taught else 0.5), abs=5)
-    known, before = (len(m.tagger.spec.lexicon["known"]) for m in (trained.model, trained.baseline))
+    known, before = (len(m["tagger"].spec.lexicon["known"]) for m in (trained.model, trained.baseline))
     assert known > before + 100
     assert score(data.dev, trained.model.pipe(data.dev)).macro_f1 > 65
 
@@ -102,7 +102,7 @@ def test_a_teacher_of_another_scheme_is_refused(model, data, quick_config):
 def test_a_student_learns_no_layer_that_its_treebank_lacks(model, data, quick_config):
     bare = [replace(sentence, frames=None, xpos=[EMPTY] * len(sentence)) for sentence in data.train]
     student = train(quick_config(), Data(bare, unlabeled=data.unlabeled), Run(), teacher=model).model
-    assert (student.labeler, student.tagger.columns) == (None, ["lemmas", "upos"])
+    assert (student.providing("frames"), student["tagger"].columns) == (None, ["lemmas", "upos"])
 
 
 def test_sparse_weight_scales_only_the_adapted_classifiers(data, quick_config, small_settings):

@@ -91,12 +91,12 @@ def command(
     if cluster is not None and jobs > 1:
         raise click.UsageError("--jobs does not go with --cluster; start more workers instead")
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # Before these imports, which it speeds up too.
-    from dparse_nlp.pipeline.model import Options
-    from dparse_nlp.pipeline.model_file import BUNDLED
+    from dparse_nlp.components.options import Options
+    from dparse_nlp.pipeline.model_file import model_path
     from dparse_nlp.serving.streaming import Job
 
     options = Options(not no_srl, predicates, keep, beam=beam)
-    job = Job(model_file or str(BUNDLED), options, to, format, encoding, line_per_sentence)
+    job = Job(model_path(model_file), options, to, format, encoding, line_per_sentence)
     if cluster is None:
         _parse_here(job, inputs or ["-"], output, jobs)
     else:

@@ -10,18 +10,17 @@ from dparse_nlp.cli._options import device_option, reader_options, require_outpu
 from dparse_nlp.cli._progress import log, track
 from dparse_nlp.cli._scoring import print_table
 from dparse_nlp.corpora.downloads import CORPORA, corpus_files
-from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseError
-from dparse_nlp.evaluation.comparison import compare
-from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.pipeline.config_text import read_config, read_pair
-from dparse_nlp.pipeline.model import Options
+from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.stages import Stages
-from dparse_nlp.training.train import Trained, train
+from dparse_nlp.training.summary import summary_rows
+from dparse_nlp.training.train import train
+from dparse_nlp.training.trial import ModelTrial
 
 SAMPLE = Path(corpora.__file__).with_name("sample")
 SAMPLE_NOTICE = """
@@ -29,7 +28,7 @@ This was the bundled sample: a few hundred model-written, model-labelled sentenc
 nothing of real accuracy. To train on real data, your own or open:
   dparse train --adapter {adapter} --train train.conllu --dev dev.conllu --unlabeled target.txt
   dparse train --adapter {adapter} --corpus ewt-brown"""
-MEASURES = {"las": "LAS", "sem_f1": "Sem F1", "macro_f1": "Macro F1"}
+SAMPLE_TEST_TITLE = "the sample's stories"
 
 
 @click.command("train")
@@ -39,6 +38,10 @@ MEASURES = {"las": "LAS", "sem_f1": "Sem F1", "macro_f1": "Macro F1"}
 @click.option("--unlabeled", metavar="FILE", multiple=True, help="Text of the target domain. Repeatable.")
 @click.option("-o", "--output", metavar="MODEL", default="model.dparse", show_default=True)
 @click.option("--corpus", type=click.Choice(list(CORPORA)), help="Open data, fetched if need be.")
+@click.option(
+    "--lexicon", metavar="FILE", multiple=True, help="Forms with their lemmas and tags. Repeatable."
+)
+@click.option("--frames", metavar="PATH", multiple=True, help="PropBank frame files: a folder or an archive.")
 @click.option("--self-train", is_flag=True, help="Also learn from its own confident parses of the text.")
 @click.option("--teacher", metavar="MODEL", help="Also learn from this model's analysis of the text.")
 @click.option("--config", "config_file", metavar="YAML", help="A file of settings.")
@@ -57,6 +60,8 @@ def command(
     unlabeled: tuple[str, ...],
     output: str,
     corpus: str | None,
+    lexicon: tuple[str, ...],
+    frames: tuple[str, ...],
     self_train: bool,
     teacher: str | None,
     config_file: str | None,
@@ -87,27 +92,32 @@ def command(
     ]
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
     config = Config.of(entries + [flag for flag in flags if flag.value is not None])
-    require_output(output, [*treebanks, *unlabeled, *filter(None, [dev, config_file, teacher])])
+    require_output(
+        output, [*treebanks, *unlabeled, *lexicon, *frames, *filter(None, [dev, config_file, teacher])]
+    )
 
     if corpus:
         # The user's own files are added, and their dev file is preferred.
         files = corpus_files(corpus, log)
         treebanks, dev = (str(files.train), *treebanks), dev or str(files.dev)
         unlabeled = (*map(str, filter(None, [files.unlabeled])), *unlabeled)
+    resources = {"lexicon": lexicon, "frames": frames}
     if treebanks:
-        data = Data.read(treebanks, dev, unlabeled, format=format, encoding=encoding)
-        scored_name, scored = dev, data.dev
+        data = Data.read(treebanks, dev, unlabeled, resources=resources, format=format, encoding=encoding)
     elif dev or unlabeled:
         raise DparseError(
             "--dev and --unlabeled go with a treebank; name it with --train FILE or --corpus ewt"
         )
     else:
         data = Data.read(
-            [SAMPLE / "news-train.conllu"], SAMPLE / "news-dev.conllu", [SAMPLE / "story-unlabeled.txt"]
+            [SAMPLE / "news-train.conllu"],
+            SAMPLE / "news-dev.conllu",
+            [SAMPLE / "story-unlabeled.txt"],
+            resources=resources,
         )
-        scored_name, scored = "the sample's stories", read_gold(SAMPLE / "story-test.conllu")
     for file in data.files:
-        log("{use}: {name}, {sentences:,} sentences, {words:,} words".format(**file))
+        size = ", {sentences:,} sentences, {words:,} words".format(**file) if "words" in file else ""
+        log(f"{file['use']}: {file['name']}{size}")
     if not data.dev:
         log("without --dev there are no scores, and each task keeps its last epoch")
     if unlabeled and config.core.adapter == "raw" and not (teacher or config.core.teaching.self_train):
@@ -120,27 +130,21 @@ def command(
     if not stage_folder:
         stages.clear()
     log(f"wrote {output}")
-    if scored:
-        click.echo(f"Scores on {scored_name}:")
-        _report(trained, scored)
+    trial = trained.trial if treebanks else ModelTrial(trained.model, read_gold(SAMPLE / "story-test.conllu"))
+    if trial:
+        click.echo(f"Scores on {dev or SAMPLE_TEST_TITLE}:")
+        _report(trial, trained.baseline)
     if not treebanks:
         click.echo(SAMPLE_NOTICE.format(adapter=config.core.adapter))
 
 
-def _report(trained: Trained, gold: list[Sentence]) -> None:
-    core = trained.model.config.core
-    options = Options.as_trained(trained.model.config)
-    lessons = {", taught": "teacher" in trained.model.provenance, ", self-trained": core.teaching.self_train}
-    name = core.adapter + "".join(lesson for lesson, taken in lessons.items() if taken)
-    models = {"raw": trained.baseline, name: trained.model} if trained.baseline else {name: trained.model}
-    outputs = [list(model.pipe(gold, options)) for model in models.values()]
-    scores = [score(gold, output) for output in outputs]
-    keys = list(MEASURES) if trained.model.labeler and scores[0].has_semantics else ["las"]
-    rows = [
-        [name, *(f"{getattr(s, key):.2f}" for key in keys)] for name, s in zip(models, scores, strict=True)
-    ]
-    if trained.baseline:
-        measures = compare(gold, *outputs).measures
-        rows.append(["difference", *(f"{measures[key].difference:+.2f}" for key in keys)])
-        rows.append(["p", *(f"{measures[key].p:.3f}" for key in keys)])
-    print_table(["", *(MEASURES[key] for key in keys)], rows)
+def _report(trial: ModelTrial, baseline: Model | None) -> None:
+    core = trial.model.config.core
+    name = core.adapter
+    if "teacher" in trial.model.provenance:
+        name += ", taught"
+    if core.teaching.self_train:
+        name += ", self-trained"
+    trials = {"raw": ModelTrial(baseline, trial.gold)} if baseline else {}
+    header, *rows = summary_rows(trials | {name: trial})
+    print_table(header, rows)

@@ -16,7 +16,7 @@ from dparse_nlp.experiment.recipe import Recipe, System, Track
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.settings import Count, Settings
 from dparse_nlp.pipeline.config import Config, Entry, applied
-from dparse_nlp.pipeline.model import Model, Options
+from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import save
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.stages import Stages, fingerprint
@@ -84,7 +84,7 @@ class ParsingBench:
         model = self._train(system, repeat)
         seconds = self.stages.clock.now() - started
         save(model, folder / "model.dparse")
-        options = Options.as_trained(model.config)._replace(beam=model.config.core.beam.width)
+        options = model.config.options()._replace(beam=model.config.section("beam").width)
         for test, gold in self.tests.items():
             write(model.pipe(gold, options), folder / f"{file_name(test)}.jsonl", format="jsonl")
         return seconds

@@ -1,6 +1,6 @@
 """The dense part of the classifiers, and the adapter's parameters, trained with PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,6 @@ from dparse_nlp.adapters.protocol import AdapterSettings, Dense
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.maxent.classifier import DenseWeights
 
-_WARM_UP = 0.03
 _MAX_GRADIENT_NORM = 5.0
 
 
@@ -62,18 +61,32 @@ def as_array(values: "Dense") -> Array:
 
 
 class DenseOptimizer:
-    """Adam, warmed up and then decayed linearly to zero."""
+    """AdamW, warmed up and then decayed linearly to zero."""
 
-    def __init__(self, parameters: Sequence[nn.Parameter], learning_rate: float) -> None:
-        self.parameters, self.learning_rate = list(dict.fromkeys(parameters)), learning_rate
-        self.adam = torch.optim.Adam(self.parameters, learning_rate, betas=(0.9, 0.98), fused=True)
-
-    def step(self, scores: Sequence[Tensor], gradients: Sequence[Array], done: float) -> None:
-        """`done` is the share of the training that has passed."""
-        torch.autograd.backward(
-            scores, [torch.as_tensor(g, device=s.device) for s, g in zip(scores, gradients, strict=True)]
+    def __init__(
+        self,
+        parameters: Sequence[nn.Parameter],
+        settings: AdapterSettings,
+        own_rates: Mapping[nn.Parameter, float],
+    ) -> None:
+        self.parameters = list(dict.fromkeys(parameters))
+        self.warm_up = settings.warm_up
+        by_rate: dict[float, list[nn.Parameter]] = {}
+        for parameter in self.parameters:
+            by_rate.setdefault(own_rates.get(parameter, settings.learning_rate), []).append(parameter)
+        groups = [{"params": members, "peak": rate} for rate, members in by_rate.items()]
+        self.adam = torch.optim.AdamW(
+            groups, betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
         )
+
+    def step(self, scores: Sequence[Tensor], gradients: Sequence["Dense"], done: float) -> None:
+        """Follow the loss's gradients by these scores. `done` is the share of training that is over."""
+        pairs = zip(scores, gradients, strict=True)
+        on_device = [torch.as_tensor(gradient, device=own.device) for own, gradient in pairs]
+        torch.autograd.backward(scores, on_device)
         nn.utils.clip_grad_norm_(self.parameters, _MAX_GRADIENT_NORM)
-        self.adam.param_groups[0]["lr"] = self.learning_rate * min(0.1 + done / _WARM_UP, 1 - done)
+        share_of_peak = min(0.1 + done / self.warm_up, 1 - done)
+        for group in self.adam.param_groups:
+            group["lr"] = group["peak"] * share_of_peak
         self.adam.step()
         self.adam.zero_grad()

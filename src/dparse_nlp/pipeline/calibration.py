@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 
-from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
+from dparse_nlp.components.component import Outcomes
 from dparse_nlp.features.kernels import Array
 
-Kind = Literal["arcs", "senses", "roles"]
-
-_MAX_BINS, _ANSWERS_IN_A_BIN = 20, 50
+_MAX_BINS = 20
+_ANSWERS_IN_A_BIN = 50
 
 
 def _log_odds(probabilities: Array) -> Array:
@@ -36,7 +34,8 @@ class Curve(msgspec.Struct):
         from scipy.optimize import isotonic_regression
 
         probabilities, right = np.array(outcomes).T
-        log_odds, count = _log_odds(probabilities), min(_MAX_BINS, 1 + len(right) // _ANSWERS_IN_A_BIN)
+        log_odds = _log_odds(probabilities)
+        count = min(_MAX_BINS, 1 + len(right) // _ANSWERS_IN_A_BIN)
         # Equal probabilities share a bin.
         edges = np.unique(np.quantile(log_odds, np.arange(count) / count))
         _, bins, sizes = np.unique(np.digitize(log_odds, edges), return_inverse=True, return_counts=True)
@@ -50,39 +49,14 @@ class Curve(msgspec.Struct):
 class Calibration(msgspec.Struct, frozen=True):
     """A kind that dev did not have keeps the classifier's own probabilities."""
 
-    curves: dict[Kind, Curve] = {}
+    curves: dict[str, Curve] = {}
 
     @classmethod
-    def fit(cls, gold: Iterable[Sentence], system: Iterable[Sentence]) -> Calibration:
-        return cls({kind: Curve.fit(found) for kind, found in outcomes(gold, system).items() if found})
+    def fit(cls, outcomes: Outcomes) -> Calibration:
+        return cls({kind: Curve.fit(found) for kind, found in outcomes.items() if found})
 
-    def __call__(self, kind: Kind, probabilities: Array) -> list[float]:
+    def __call__(self, kind: str, probabilities: Array) -> list[float]:
         if curve := self.curves.get(kind):
             probabilities = np.interp(_log_odds(probabilities), curve.log_odds, curve.accuracy)
         confidence: list[float] = probabilities.tolist()
         return confidence
-
-
-UNCALIBRATED = Calibration()
-
-
-def outcomes(gold: Iterable[Sentence], system: Iterable[Sentence]) -> dict[Kind, list[tuple[float, bool]]]:
-    """Each answer's confidence, and whether it was right. A sense is right if its whole roleset is."""
-    found: dict[Kind, list[tuple[float, bool]]] = {"arcs": [], "senses": [], "roles": []}
-    for expected, answer in zip(gold, system, strict=True):
-        arcs = zip(
-            answer.confidence or (),
-            answer.heads,
-            answer.deprels,
-            expected.heads,
-            expected.deprels,
-            strict=False,
-        )
-        found["arcs"] += [(p, (h, d) == (head, deprel)) for p, h, d, head, deprel in arcs if head != NO_HEAD]
-        frames = {frame.predicate: frame for frame in expected.frames or ()}
-        for frame in answer.frames or ():
-            if frame.confidence is not None and (right := frames.get(frame.predicate)):
-                found["senses"].append((frame.confidence, frame.sense == right.sense))
-                roles = zip(frame.role_confidence, frame.arguments, strict=True)
-                found["roles"] += [(p, argument in right.arguments) for p, argument in roles]
-    return found

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from dparse_nlp.adapters.protocol import AdapterSettings
+from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.adapters.registry import BUILT_IN, adapter_class, adapter_names
+from dparse_nlp.components.component import Component, Setup
+from dparse_nlp.components.options import Options
 from dparse_nlp.errors import DparseError, DparseWarning, nearest
 from dparse_nlp.features.settings import Rate, Settings, Share, Size
-from dparse_nlp.parser.settings import BeamSettings, ParserSettings
-from dparse_nlp.srl.examples import SrlSettings
-from dparse_nlp.tagging.tagger import TaggerSettings
+from dparse_nlp.pipeline.registry import COMPONENTS
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
-# What a stored model that lacks a setting was trained with, where that is not the default.
-_AS_BEFORE = {"dbn": {"target_share": 0}}
 
 
 class TeachingSettings(Settings, frozen=True):
@@ -32,6 +32,8 @@ class TeachingSettings(Settings, frozen=True):
     weight: Rate = 0.5
     # Without the treebank, the model learns from the model-labelled text alone.
     treebank: bool = True
+    # Learn the teacher's roles also if the treebank has none.
+    roles: bool = False
 
 
 class CoreSettings(Settings, frozen=True):
@@ -39,11 +41,20 @@ class CoreSettings(Settings, frozen=True):
     seed: Size = 1
     keep_tags: bool = False
     no_srl: bool = False
-    tagger: TaggerSettings = TaggerSettings()
-    parser: ParserSettings = ParserSettings()
-    beam: BeamSettings = BeamSettings()
-    srl: SrlSettings = SrlSettings()
     teaching: TeachingSettings = TeachingSettings()
+
+
+@cache
+def _with_sections(kinds: tuple[type[Component], ...]) -> CoreSettings:
+    sections = [(kind.name, kind.Settings, kind.Settings()) for kind in kinds]
+    whole: Any = msgspec.defstruct("AllSettings", sections, bases=(CoreSettings,), frozen=True)
+    defaults: CoreSettings = whole()
+    return defaults
+
+
+def core_defaults() -> CoreSettings:
+    """With a section for each kind of component."""
+    return _with_sections(tuple(COMPONENTS))
 
 
 class Entry(NamedTuple):
@@ -52,6 +63,10 @@ class Entry(NamedTuple):
     place: str
     key: str
     value: object
+
+    @property
+    def section(self) -> str:
+        return self.key.partition(".")[0]
 
 
 class Config(NamedTuple):
@@ -63,22 +78,41 @@ class Config(NamedTuple):
         """Later entries win. The chosen adapter's settings are under its name."""
         names = adapter_names()
         entries = _with_presets(list(entries), names)
-        core = applied(CoreSettings(), "", [e for e in entries if e.key.partition(".")[0] not in names])
-        sections = {core.adapter: adapter_class(core.adapter).Settings()}
+        core = applied(core_defaults(), "", [entry for entry in entries if entry.section not in names])
+        adapters = {core.adapter: adapter_class(core.adapter).Settings()}
         warned: set[str] = set()
         for entry in entries:
-            if (name := entry.key.partition(".")[0]) in names:
-                sections[name] = applied(
-                    sections.get(name) or adapter_class(name).Settings(), f"{name}.", [entry]
-                )
+            if (name := entry.section) in names:
+                so_far = adapters.get(name) or adapter_class(name).Settings()
+                adapters[name] = applied(so_far, f"{name}.", [entry])
                 if name != core.adapter and entry.place not in warned:
                     warned.add(entry.place)
                     message = f"{entry.place}: {entry.key} has no effect without --adapter {name}"
                     warnings.warn(message, DparseWarning, stacklevel=2)
-        prefix, chosen = f"{core.adapter}.", sections[core.adapter]
+        prefix = f"{core.adapter}."
+        chosen = adapters[core.adapter]
         given = {entry.key for entry in entries}
-        others = [Entry("", prefix + key, value) for key, value in chosen.other_defaults().items()]
-        return cls(core, applied(chosen, prefix, [entry for entry in others if entry.key not in given]))
+        implied = [Entry("", prefix + key, value) for key, value in chosen.other_defaults().items()]
+        return cls(core, applied(chosen, prefix, [entry for entry in implied if entry.key not in given]))
+
+    def section(self, component: str) -> Any:
+        return getattr(self.core, component)
+
+    def setup(self, kind: type[Component], earlier: Sequence[Component] = ()) -> Setup:
+        return Setup(
+            self.section(kind.name),
+            keep_tags=self.core.keep_tags,
+            no_srl=self.core.no_srl,
+            adapter=self.core.adapter,
+            earlier={component.name: component for component in earlier},
+        )
+
+    def options(self) -> Options:
+        """Those to score the model with: one that learned from the supplied tags is given them."""
+        return Options(keep=frozenset(["tags"] if self.core.keep_tags else []))
+
+    def as_raw(self) -> Config:
+        return Config(msgspec.structs.replace(self.core, adapter="raw"), RAW.settings)
 
     def as_dict(self) -> dict[str, Any]:
         return {**msgspec.to_builtins(self.core), self.core.adapter: msgspec.to_builtins(self.adapter)}
@@ -86,10 +120,12 @@ class Config(NamedTuple):
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Config:
         name = stored["adapter"]
-        core = msgspec.convert({key: value for key, value in stored.items() if key != name}, CoreSettings)
-        return cls(
-            core, msgspec.convert(_AS_BEFORE.get(name, {}) | stored[name], adapter_class(name).Settings)
-        )
+        core = {key: value for key, value in stored.items() if key != name}
+        for kind in COMPONENTS:
+            core[kind.name] = {**kind.Settings.as_before, **core.get(kind.name, {})}
+        adapter_settings = adapter_class(name).Settings
+        adapter = {**adapter_settings.as_before, **stored[name]}
+        return cls(msgspec.convert(core, type(core_defaults())), msgspec.convert(adapter, adapter_settings))
 
 
 def _with_presets(entries: list[Entry], adapters: list[str]) -> list[Entry]:

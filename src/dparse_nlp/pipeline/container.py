@@ -13,7 +13,7 @@ from dparse_nlp.corpora.files import StrPath, atomic_path
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.kernels import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "dparse"
 
 Tensors = dict[str, Array]
@@ -69,3 +69,9 @@ def read_container(path: StrPath) -> tuple[dict[str, Any], Tensors]:
     if recorded != _digest(metadata, tensors):
         raise DparseError(f"{name}: the model was altered (its hash does not match); copy it again")
     return metadata, tensors
+
+
+def format_version(path: StrPath) -> int:
+    """Of a file that `read_container` accepts."""
+    with safe_open(os.fspath(path), "numpy") as stored:
+        return int(json.loads(stored.metadata()[_KEY])["format_version"])

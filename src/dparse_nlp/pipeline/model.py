@@ -1,61 +1,71 @@
-"""A trained pipeline: tagger, parser and, if the treebank had roles, semantic labeler."""
+"""A trained model: a list of components, their classifiers, and the adapter before those."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache
-from itertools import pairwise, repeat
-from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from dparse_nlp.adapters.protocol import Adapter, AdapterSettings
-from dparse_nlp.adapters.raw import RawAdapter
-from dparse_nlp.corpora.sentence import NO_HEAD, Layer, Sentence
-from dparse_nlp.corpora.validation import require_tree
-from dparse_nlp.errors import DparseError
+from dparse_nlp.adapters.protocol import Adapter
+from dparse_nlp.adapters.raw import RAW
+from dparse_nlp.components.annotation import Annotation
+from dparse_nlp.components.component import Component
+from dparse_nlp.components.options import EVERYTHING, Options
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Layer, Sentence
 from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
 from dparse_nlp.maxent.classifier import Classifier
-from dparse_nlp.parser.parser import BeamTask, Parser
 from dparse_nlp.pipeline.calibration import Calibration
 from dparse_nlp.pipeline.config import Config
-from dparse_nlp.srl.labeler import Labeler
-from dparse_nlp.tagging.tagger import Tagger
-
-RAW = RawAdapter(AdapterSettings())
 
 # Enough sentences to spread each step's overhead thin. Dense states take more memory a word.
-_RAW_BATCH_WORDS, _ADAPTED_BATCH_WORDS = 16384, 4096
+_RAW_BATCH_WORDS = 16384
+_ADAPTED_BATCH_WORDS = 4096
 
 
-class Options(NamedTuple):
-    srl: bool = True
-    # "auto" takes the predicates that a sentence marks, and finds them where it has no such layer.
-    predicates: Literal["auto", "given", "predict"] = "auto"
-    keep: frozenset[str] = frozenset()
-    beam: int = 1
-
-    @classmethod
-    def as_trained(cls, config: Config) -> Options:
-        """A model that learned from the supplied tags is scored with them."""
-        return cls(keep=frozenset(["tags"] if config.core.keep_tags else []))
+def _has_labels(cells: Sequence[str]) -> bool:
+    return cells.count(EMPTY) < len(cells)
 
 
-EVERYTHING = Options()
+# What a scorer would credit to the model: a Sentence's field, its name for users, and whether it is filled.
+_SCORED_FIELDS: list[tuple[str, str, Callable[[Any], bool]]] = [
+    ("lemmas", "lemmas", _has_labels),
+    ("upos", "UPOS tags", _has_labels),
+    ("xpos", "XPOS tags", _has_labels),
+    ("feats", "FEATS", _has_labels),
+    ("heads", "trees", lambda heads: max(heads) != NO_HEAD),
+    ("frames", "frames (predicates and roles)", bool),
+]
 
 
 class Analysis(NamedTuple):
+    """A batch that has been through the model."""
+
     sentences: list[Sentence]
-    batch: Batch
+    annotation: Annotation
+
+    @property
+    def batch(self) -> Batch:
+        return self.annotation.batch
+
+    def copied(self) -> list[str]:
+        """The names of the layers that came from the input, and not from the model."""
+        answered = {*self.annotation.by_word, *self.annotation.by_sentence}
+        if "trees" in self.annotation.options.keep:
+            answered.discard("heads")
+        return [
+            title
+            for name, title, is_filled in _SCORED_FIELDS
+            if name not in answered
+            and any(is_filled(getattr(sentence, name)) for sentence in self.annotation.supplied)
+        ]
 
 
 @dataclass
 class Model:
     config: Config
-    tagger: Tagger
-    parser: Parser | None = None  # None only part-way through training.
-    labeler: Labeler | None = None
+    components: Sequence[Component] = ()
+    # By the name of the task.
     classifiers: dict[str, Classifier] = field(default_factory=dict)
     adapter: Adapter = RAW
     # The tasks whose classifiers were trained behind the adapter.
@@ -64,19 +74,39 @@ class Model:
     # Data checksums and dev scores.
     provenance: dict[str, Any] = field(default_factory=dict)
 
+    def __getitem__(self, name: str) -> Component:
+        return {component.name: component for component in self.components}[name]
+
+    def providing(self, layer: Layer) -> Component | None:
+        return next((component for component in self.components if layer in component.provides), None)
+
     @property
     def tasks(self) -> list[Task]:
-        """All but the beam's, which only some models have."""
-        return [self.tagger, *filter(None, [self.parser]), *(self.labeler.tasks if self.labeler else [])]
+        return [task for component in self.components for task in component.tasks]
+
+    def labels(self) -> dict[str, set[str]]:
+        return {name: own for component in self.components for name, own in component.labels().items()}
+
+    def through(self, last: Component) -> Model:
+        """The model without the components after `last`."""
+        names = [component.name for component in self.components]
+        return replace(self, components=self.components[: names.index(last.name) + 1])
+
+    def scorer(self, task: str) -> Scorer:
+        """For a task that no adapter stands before, and whose Samples may so be of any batch."""
+        return self.classifiers[task].scorer(task, RAW, None)
 
     def batches(self, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-        batch, words = [], 0
+        most_words = _ADAPTED_BATCH_WORDS if self.adapted else _RAW_BATCH_WORDS
+        batch = []
+        words = 0
         for sentence in sentences:
             batch.append(sentence)
             words += len(sentence.forms)
-            if words >= (_ADAPTED_BATCH_WORDS if self.adapted else _RAW_BATCH_WORDS):
+            if words >= most_words:
                 yield batch
-                batch, words = [], 0
+                batch = []
+                words = 0
         if batch:
             yield batch
 
@@ -85,74 +115,10 @@ class Model:
             yield from self.analyse(batch, options).sentences
 
     def analyse(self, sentences: Sequence[Sentence], options: Options) -> Analysis:
-        """The models see the words, and of the rest only what `options` says to trust."""
-        batch = Batch.of(sentences)
-        encode = cache(lambda: self.adapter.encode(batch.forms))
-
-        def scorer(task: str) -> Scorer:
-            if task not in self.adapted:
-                return self.classifiers[task].scorer(task, RAW, None)
-            states: Any = encode()
-            return self.classifiers[task].scorer(task, self.adapter, states)
-
-        supplied = [sentence.supplied() for sentence in sentences] if options.keep else sentences
-        columns: dict[str, list[Any]] = {}
-        layers: set[Layer] = set()
-        self.tagger.look_up(batch)
-        if "tags" in options.keep:
-            lemmas = self.tagger.adopt(batch, supplied)
-        else:
-            tags = self.tagger.tag(batch, scorer(self.tagger.name))
-            lemmas, columns = tags.lemmas, {name: getattr(tags, name) for name in self.tagger.columns}
-            layers.add("tags")
-
-        if "trees" in options.keep:
-            columns["heads"], columns["deprels"] = trees = _kept_trees(supplied)
-            batch.set_trees(*trees)
-            # In CoNLL-2009 the kept trees, from the P-columns, are the answer and so replace the gold ones.
-            if any(kept is not sentence for kept, sentence in zip(supplied, sentences, strict=True)):
-                layers.add("trees")
-        elif self.parser:
-            beam_scorer = (
-                scorer(BeamTask.name) if options.beam > 1 and BeamTask.name in self.classifiers else None
-            )
-            parser = self.parser
-            heads, deprels, probability = parser.parse(batch, scorer(parser.name), options.beam, beam_scorer)
-            columns |= {"heads": heads, "deprels": deprels}
-            if probability is not None:
-                columns["confidence"] = self.calibration("arcs", probability)
-            layers.add("trees")
-
-        frames: Sequence[Any] = [sentence.frames for sentence in sentences]
-        if options.srl and self.labeler:
-            given = [_given_predicates(sentence, options.predicates) for sentence in sentences]
-            frames = self.labeler.label(batch, lemmas, given, scorer, self.calibration)
-            layers.add("frames")
-
-        spans, predicted = [slice(*ends) for ends in pairwise(batch.starts.tolist())], frozenset(layers)
-
-        def column(name: str) -> Iterable[Any]:
-            if name in columns:
-                return map(columns[name].__getitem__, spans)
-            return repeat(None) if name == "confidence" else map(attrgetter(name), sentences)
-
-        before = map(column, ("forms", "lemmas", "upos", "xpos", "heads", "deprels"))
-        after = map(column, ("place", "source", "confidence"))
-        return Analysis(list(map(Sentence, *before, frames, repeat(predicted), *after)), batch)
-
-
-def _kept_trees(sentences: Sequence[Sentence]) -> tuple[list[int], list[str]]:
-    for sentence in sentences:
-        if NO_HEAD in sentence.heads:
-            raise DparseError(
-                f"{sentence.place}: there is no whole tree to keep (CoNLL-2009 has it in PHEAD); "
-                "fill it in, or leave out --keep trees"
-            )
-        require_tree(sentence)
-    return [h for s in sentences for h in s.heads], [d for s in sentences for d in s.deprels]
-
-
-def _given_predicates(sentence: Sentence, mode: str) -> list[int] | None:
-    if mode == "predict" or (mode == "auto" and sentence.frames is None):
-        return None
-    return [frame.predicate for frame in sentence.frames or ()]
+        """The components see the words, and of the rest only what `options` says to trust."""
+        annotation = Annotation(
+            Batch.of(sentences), self.classifiers, options, self.adapter, self.adapted, self.calibration
+        )
+        for component in self.components:
+            component.annotate(annotation)
+        return Analysis(annotation.sentences(), annotation)

@@ -12,12 +12,13 @@ from queue import Empty, Queue
 from threading import Thread
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from dparse_nlp.components.options import Options
 from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import is_standard_stream
 from dparse_nlp.corpora.reader import read_drafts
 from dparse_nlp.corpora.writer import Piece, output_layout, render_piece
 from dparse_nlp.errors import DparseError
-from dparse_nlp.pipeline.model import Model, Options
+from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load
 
 # A batch from a pipe stops filling once the pipe has been quiet, or the batch has waited, this many seconds.

@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
 
+from dparse_nlp.components.annotation import Annotation
+from dparse_nlp.components.component import Component, Figure, Lesson, Setup, Trial
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.batching import folds_of
@@ -96,8 +98,16 @@ def _main_tag(upos: str, xpos: str) -> str:
     return upos if xpos == EMPTY else xpos
 
 
-class Tagger:
-    name, explores = "tagger", True
+class Tagger(Component):
+    name = "tagger"
+    provides = frozenset({"tags"})
+    learns_from = ("lemmas", "upos", "xpos")
+    Settings = TaggerSettings
+    Spec = TaggerSpec
+    explores = True
+
+    spec: TaggerSpec
+    settings: TaggerSettings
 
     def __init__(self, spec: TaggerSpec, settings: TaggerSettings) -> None:
         self.spec, self.settings, self.classes = spec, settings, len(spec.tags)
@@ -115,8 +125,13 @@ class Tagger:
         )
 
     @classmethod
-    def for_corpus(cls, corpus: Batch, settings: TaggerSettings) -> Tagger:
+    def templates_for(cls, settings: TaggerSettings) -> list[Templates]:
+        return [Templates(settings.templates or TEMPLATES, VOCABULARY)]
+
+    @classmethod
+    def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
         """Also writes `known` and `usual` into the corpus, as a tagger would see them in new text."""
+        settings = setup.settings
         sentences = corpus.sentences
         pairs = [pair for s in sentences for pair in zip(s.upos, s.xpos, strict=True)]
         main_tags = [_main_tag(*pair) for pair in pairs]
@@ -146,6 +161,40 @@ class Tagger:
             untagged
         ]
         return cls(TaggerSpec(classes, settings.templates or TEMPLATES, lemmatizer, lexicon), settings)
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        return [Lesson(self.name, [self], self._tag_accuracy)]
+
+    def _tag_accuracy(self, trial: Trial) -> list[Figure]:
+        key = "xpos_accuracy" if "xpos" in self.columns else "upos_accuracy"
+        return trial.figures({key: "tag accuracy"}, keep=frozenset())
+
+    @property
+    def folds(self) -> int:
+        return self.settings.folds
+
+    def labels(self) -> dict[str, set[str]]:
+        return {"upos": set(self._upos) - {EMPTY}, "xpos": set(self._xpos) - {EMPTY}}
+
+    @classmethod
+    def labels_in(cls, sentences: Sequence[Sentence]) -> dict[str, list[str]]:
+        return {
+            column: [tag for sentence in sentences for tag in getattr(sentence, column) if tag != EMPTY]
+            for column in ("upos", "xpos")
+        }
+
+    def annotate(self, annotation: Annotation) -> None:
+        batch = annotation.batch
+        if not annotation.is_corpus:
+            self.look_up(batch)
+        if "tags" in annotation.options.keep:
+            annotation.notes["lemmas"] = self.adopt(batch, annotation.supplied)
+            return
+        tags = self.tag(batch, annotation.scorer(self.name))
+        annotation.notes["lemmas"] = tags.lemmas
+        annotation.by_word |= {column: getattr(tags, column) for column in self.columns}
+        annotation.predicted.add("tags")
 
     def look_up(self, batch: Batch) -> None:
         for attribute, key in _LEXICON_KEYS.items():

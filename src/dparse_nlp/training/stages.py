@@ -1,10 +1,14 @@
 """Keeps each finished stage of training on disk, to resume from."""
 
+from __future__ import annotations
+
 import hashlib
+import importlib
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -13,14 +17,32 @@ from dparse_nlp.corpora.files import make_folder, require_writable
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.writer import write
-from dparse_nlp.features.words import Batch
 from dparse_nlp.pipeline.container import Tensors, read_container, write_container
-from dparse_nlp.pipeline.model import Model
-from dparse_nlp.pipeline.model_file import pack, unpack
+
+Result = TypeVar("Result")
+Stored = tuple[dict[str, Any], Tensors]
+
+# The packages whose code bears on every stage.
+_COMMON_CODE = ("features", "maxent", "components", "training")
 
 
 def fingerprint(*inputs: object) -> str:
     return hashlib.sha256(msgspec.json.encode(inputs, order="deterministic")).hexdigest()
+
+
+@cache
+def _sources_beside(module: str) -> str:
+    """A hash of a module's package, or of the module alone if it is in none."""
+    path = Path(importlib.import_module(module).__file__ or "")
+    is_packaged = path.with_name("__init__.py").exists()
+    sources = sorted(path.parent.glob("*.py")) if is_packaged else [path]
+    return fingerprint([source.read_bytes() for source in sources if source.is_file()])
+
+
+def code_version(*classes: type) -> str:
+    """A hash of the code that trains these components or adapters. A version number would miss edits."""
+    modules = [f"dparse_nlp.{package}" for package in _COMMON_CODE] + [kind.__module__ for kind in classes]
+    return fingerprint([_sources_beside(module) for module in modules])
 
 
 class Clock:
@@ -47,28 +69,33 @@ class Stages(NamedTuple):
         self,
         name: str,
         key: str,
-        corpus: Batch,
-        work: Callable[[], Model],
-        device: str,
+        work: Callable[[], Result],
+        pack: Callable[[Result], Stored],
+        unpack: Callable[[dict[str, Any], Tensors], Result],
         log: Callable[[str], None],
-    ) -> Model:
-        """What a stage leaves behind is a model, and the tags and trees that it wrote into the corpus."""
-        path = self._path(name, key)
-        if path and self.resume and path.exists():
-            metadata, tensors = read_container(path)
-            corpus.table, corpus.heads = tensors["corpus.table"], tensors["corpus.heads"]
+    ) -> Result:
+        """The result of `work`, or of the same work in an earlier run."""
+        if stored := self.read(name, key):
             log(f"{name}: resumed")
-            self.clock.credit(metadata)
-            return unpack(metadata, tensors, device)
+            return unpack(*stored)
         started = self.clock.now()
-        model = work()
-        if path:
-            metadata, tensors = pack(model)
-            metadata["seconds"] = self.clock.now() - started
-            write_container(
-                path, metadata, tensors | {"corpus.table": corpus.table, "corpus.heads": corpus.heads}
-            )
-        return model
+        result = work()
+        if self.folder:
+            self.write(name, key, pack(result), started)
+        return result
+
+    def read(self, name: str, key: str) -> Stored | None:
+        path = self._path(name, key)
+        if not (path and self.resume and path.exists()):
+            return None
+        metadata, tensors = read_container(path)
+        self.clock.credit(metadata)
+        return metadata, tensors
+
+    def write(self, name: str, key: str, stored: Stored, started: float) -> None:
+        if path := self._path(name, key):
+            metadata, tensors = stored
+            write_container(path, {**metadata, "seconds": self.clock.now() - started}, tensors)
 
     def sentences(self, name: str, key: str, work: Callable[[], list[Sentence]]) -> list[Sentence]:
         path = self._path(name, key)
@@ -80,7 +107,7 @@ class Stages(NamedTuple):
         return sentences
 
     def checkpoints(self, key: str) -> Checkpoints:
-        return _StoredCheckpoints(self, key)
+        return _StoredCheckpoints(self, key) if self.folder else Checkpoints()
 
     def _path(self, name: str, key: str) -> Path | None:
         if self.folder is None:
@@ -101,19 +128,16 @@ class Stages(NamedTuple):
 
 class _StoredCheckpoints(Checkpoints):
     def __init__(self, stages: Stages, key: str) -> None:
-        self.stages, self.key, self.started = stages, key, stages.clock.now()
+        self.stages = stages
+        self.key = key
+        self.started = stages.clock.now()
 
     def load(self, settings: object) -> Tensors | None:
-        path = self.stages._path("checkpoint", fingerprint(self.key, settings))
-        if not (path and self.stages.resume and path.exists()):
-            return None
-        metadata, tensors = read_container(path)
-        self.stages.clock.credit(metadata)
-        return tensors
+        stored = self.stages.read("checkpoint", fingerprint(self.key, settings))
+        return stored[1] if stored else None
 
     def save(self, settings: object, tensors: Tensors) -> None:
-        if path := self.stages._path("checkpoint", fingerprint(self.key, settings)):
-            write_container(path, {"seconds": self.stages.clock.now() - self.started}, tensors)
+        self.stages.write("checkpoint", fingerprint(self.key, settings), ({}, tensors), self.started)
 
 
 NO_STAGES = Stages()

@@ -9,11 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.components.options import EVERYTHING
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.samples import Samples, Task
 from dparse_nlp.features.words import Batch
-from dparse_nlp.pipeline.model import Model, Options
+from dparse_nlp.pipeline.model import Model
 
 _STREAM_WORDS = 4000
 
@@ -22,20 +23,26 @@ class BothDomains:
     """The treebank and the model's analysis of the unlabeled text, made only if an adapter reads it."""
 
     def __init__(self, source: Batch, text: Sequence[Sentence], model: Model, run: Run) -> None:
-        self.source, self.text, self.model, self.run = source, text, model, run
+        self.source = source
+        self.text = text
+        self.model = model
+        self.run = run
 
     @cached_property
     def batch(self) -> Batch:
         parts = [self.source]
         for sentences in self.run.track(list(self.model.batches(self.text)), "parsing the unlabeled text"):
-            analysed, batch = self.model.analyse(sentences, Options())
-            parts.append(replace(batch, sentences=analysed, domains=np.ones_like(batch.domains)))
+            analysis = self.model.analyse(sentences, EVERYTHING)
+            target = np.ones_like(analysis.batch.domains)
+            parts.append(replace(analysis.batch, sentences=analysis.sentences, domains=target))
         return Batch.join(parts)
 
 
 class SampleStream:
     def __init__(self, both: BothDomains, task: Task, seed: int) -> None:
-        self.both, self.task, self.rng = both, task, np.random.default_rng(seed)
+        self.both = both
+        self.task = task
+        self.rng = np.random.default_rng(seed)
 
     def __iter__(self) -> Iterator[Samples]:
         corpus = self.both.batch

@@ -1,4 +1,4 @@
-"""A whole training run: checks, the pipeline once or twice over, and calibration."""
+"""A whole training run: checks, the stages once or twice over, and calibration."""
 
 from __future__ import annotations
 
@@ -13,24 +13,23 @@ from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
-from dparse_nlp.evaluation.scoring import score
-from dparse_nlp.features.templates import Templates
-from dparse_nlp.parser.parser import Parser
 from dparse_nlp.pipeline.calibration import Calibration
 from dparse_nlp.pipeline.config import Config
 from dparse_nlp.pipeline.model import Model
-from dparse_nlp.srl.labeler import templates_of
-from dparse_nlp.srl.templates import PAIR_VOCABULARY, WORD_VOCABULARY
+from dparse_nlp.pipeline.registry import COMPONENTS
 from dparse_nlp.training import teaching
+from dparse_nlp.training.course import Course, wanted_components
 from dparse_nlp.training.data import Data, checksum
-from dparse_nlp.training.pipeline import Pipeline
 from dparse_nlp.training.stages import NO_STAGES, Stages, fingerprint
+from dparse_nlp.training.trial import ModelTrial
 
 
 class Trained(NamedTuple):
     model: Model
     # The raw model, from the treebank alone. None if `model` is that.
     baseline: Model | None
+    # The model on dev, if there is one.
+    trial: ModelTrial | None
 
 
 def train(
@@ -45,68 +44,72 @@ def train(
     core = config.core
     check(config, data, taught=teacher is not None)
     if teacher:
-        teaching.require_same_scheme(teacher, data.train)
-    run, device = replace(run, seed=core.seed), "cpu" if core.adapter == "raw" else choose_device(device)
-    if core.no_srl:
-        data = replace(data, train=[replace(sentence, frames=None) for sentence in data.train])
+        teaching.check_teacher(teacher, data.train, config)
+    run = replace(run, seed=core.seed)
+    device = "cpu" if core.adapter == "raw" else choose_device(device)
 
-    def pipeline(labelled: Sequence[Sentence]) -> Pipeline:
+    def course_with(labelled: Sequence[Sentence]) -> Course:
         if labelled:
             run.log(f"adding {len(labelled):,} model-labelled sentences")
         used = replace(data, train=[]) if labelled and not core.teaching.treebank else data
-        return Pipeline(config, used, teaching.in_layers_of(data.train, labelled), run, stages, device)
+        lessons = teaching.in_layers_of(data.train, labelled, core.teaching.roles)
+        return Course(config, used, lessons, run, stages, device)
 
     def labelled_by(labeler: Model, identity: object, share: float) -> list[Sentence]:
         key = fingerprint(identity, checksum(data.unlabeled), share)
         return stages.sentences("labels", key, partial(teaching.label, labeler, data.unlabeled, share, run))
 
-    current = pipeline([])
-    baseline = model = current.train_raw()
+    course = course_with([])
+    baseline = model = course.train_raw()
     if teacher:
         identity = teacher.config.as_dict(), teacher.provenance
-        current = pipeline(labelled_by(teacher, identity, core.teaching.teacher_share))
-        model = current.train_raw()
+        course = course_with(labelled_by(teacher, identity, core.teaching.teacher_share))
+        model = course.train_raw()
     # NumPy's BLAS threads would spin while PyTorch's work, and the other way round.
     with threadpool_limits(1, "blas"):
-        model = current.adapt(model)
+        model = course.adapt(model)
         if core.teaching.self_train:
-            current = pipeline(labelled_by(model, current.key, core.teaching.self_share))
-            model = current.adapt(current.train_raw())
-    changed = model is not baseline
-    model = replace(current.train_beam(model), config=config, provenance={"data": data.files})
+            course = course_with(labelled_by(model, course.key, core.teaching.self_share))
+            model = course.adapt(course.train_raw())
+    is_baseline = model is baseline
+    if not (model.providing("frames") or core.no_srl):
+        run.log("the treebank has no predicates, so the model is a parser alone")
+    model = replace(model, config=config, provenance={"data": data.files})
     if teacher:
         model.provenance["teacher"] = teacher.provenance
-    if data.dev:
-        parsed = list(model.pipe(data.dev, current.options))
-        model.calibration = Calibration.fit(data.dev, parsed)
-        scores = score(data.dev, parsed)
-        keys = ("las", "sem_f1", "macro_f1") if model.labeler and scores.has_semantics else ("las",)
-        model.provenance["dev_scores"] = {key: round(getattr(scores, key), 2) for key in keys}
-    return Trained(model, baseline if changed else None)
+    trial = calibrate(model, data.dev) if data.dev else None
+    return Trained(model, None if is_baseline else baseline, trial)
+
+
+def calibrate(model: Model, dev: Sequence[Sentence]) -> ModelTrial:
+    """Fit the model's confidences to dev, and record its figures there."""
+    trial = ModelTrial(replace(model, calibration=Calibration()), dev)
+    model.calibration = trial.calibration()
+    model.provenance["dev_scores"] = {figure.key: round(figure.value, 2) for figure in trial.summary()}
+    return trial
 
 
 def check(config: Config, data: Data, *, taught: bool) -> None:
     """Find now the mistakes that would otherwise show only in a late stage."""
     core = config.core
-    needs = {
+    has_labelled_text = taught or core.teaching.self_train
+    needs_text = {
         f"--adapter {core.adapter}": adapter_class(core.adapter).needs_unlabeled,
         "--self-train": core.teaching.self_train,
         "--teacher": taught,
     }
-    for flag, needed in needs.items():
+    for flag, needed in needs_text.items():
         if needed and not data.unlabeled:
             raise DparseError(f"{flag} learns from text of the target domain; name it with --unlabeled FILE")
     if taught and core.teaching.self_train:
         raise DparseError("--self-train and --teacher both label the same text; choose one")
-    if not core.teaching.treebank and (core.adapter != "raw" or not (taught or core.teaching.self_train)):
+    if not core.teaching.treebank and (core.adapter != "raw" or not has_labelled_text):
         raise DparseError("teaching.treebank=false needs --adapter raw, and --teacher or --self-train")
-    if core.adapter == "daume" and not (taught or core.teaching.self_train):
+    if core.adapter == "daume" and not has_labelled_text:
         raise DparseError("--adapter daume needs labeled text of the target domain; add --teacher MODEL")
-    if core.beam.width > 1 and core.adapter != "raw":
-        raise DparseError("beam.width trains a classifier on the raw features; use it with --adapter raw")
-    Parser.for_treebank(data.train, core.parser)
-    for name, texts in templates_of(core.srl).items():
-        Templates(texts, PAIR_VOCABULARY if name == "roles" else WORD_VOCABULARY)
+    wanted_components(config, data.train)
+    for kind in COMPONENTS:
+        kind.templates_for(config.section(kind.name))
     adapter_class(core.adapter)(config.adapter).check()
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Adapter, Run
+from dparse_nlp.components.component import Figure
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.samples import Task
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
     from dparse_nlp.maxent.dense import DenseHead
 
 Classifiers = dict[str, Classifier]
-# Scores classifiers on dev: the figure to maximise, and a line for the log.
-Evaluation = Callable[[Classifiers], tuple[float, str]]
+# Scores classifiers on dev. The mean of the figures is maximised.
+Evaluation = Callable[[Classifiers], list[Figure]]
 
 _COUNTING_WORDS = 4000
 
@@ -42,7 +43,7 @@ class Trainer:
 
             parameters = [p for head in self.heads.values() for p in head.parameters()]
             parameters += [p for task in tasks for p in adapter.parameters(task.name)]
-            self.optimizer = DenseOptimizer(parameters, adapter.settings.learning_rate)
+            self.optimizer = DenseOptimizer(parameters, adapter.settings, adapter.learning_rates())
 
     def _batches(self, words: int) -> Iterator[Batch]:
         return map(self.corpus.select, shuffled_batches(self.corpus.lengths, words, self.rng))
@@ -115,7 +116,9 @@ class Trainer:
                 self._learn(self.corpus.select(chosen), (epoch - 1 + step / len(batches)) / epochs)
             if evaluate:
                 classifiers = self._snapshot()
-                score, report = evaluate(classifiers)
+                figures = evaluate(classifiers)
+                score = sum(figure.value for figure in figures)
+                report = ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures)
                 self.run.log(f"{heading}: dev {report} ({time.monotonic() - started:.0f} s)")
                 if score >= best_score:
                     best_score, best_epoch, best = score, epoch, classifiers
@@ -125,4 +128,5 @@ class Trainer:
         if tuned:
             # Also after the last epoch, so that later stages see what a stored model holds.
             self.adapter.load(best_adapter or self.adapter.tensors())
+            self.adapter.finish()
         return best or self._snapshot()

@@ -1,0 +1,158 @@
+"""What a model is a list of. docs/architecture.md shows how to add one."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import msgspec
+
+from dparse_nlp.components.annotation import Annotation
+from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.corpora.sentence import Layer, Sentence
+from dparse_nlp.features import settings as setting_types
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Scorer, Task
+from dparse_nlp.features.templates import Templates
+from dparse_nlp.features.words import Batch
+
+# For each kind of confidence: each answer's probability, and whether the answer was right.
+Outcomes = dict[str, list[tuple[float, bool]]]
+
+
+class Figure(NamedTuple):
+    """A score in percent. Where `dparse score --json` has the figure, `key` is its key there."""
+
+    key: str
+    title: str
+    value: float
+
+
+class Trial(Protocol):
+    """A model at work on annotated sentences. `changes` are to its Options, and each analysis runs once."""
+
+    @property
+    def gold(self) -> Sequence[Sentence]: ...
+
+    def parsed(self, **changes: Any) -> Sequence[Sentence]: ...
+
+    def figures(self, titles: Mapping[str, str], **changes: Any) -> list[Figure]:
+        """Those of these keys of `dparse score --json` that the gold sentences support."""
+        ...
+
+    def scorer(self, task: str) -> Scorer:
+        """For a task that no adapter stands before."""
+        ...
+
+
+class Lesson(NamedTuple):
+    """Tasks that learn side by side. The epoch with the best mean of their `figures` on dev is kept."""
+
+    title: str
+    tasks: Sequence[Task]
+    figures: Callable[[Trial], list[Figure]]
+    # False for decisions that are not about the batch's words, which are all that an adapter knows.
+    adaptable: bool = True
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a component is made from, besides the corpus."""
+
+    settings: Any  # Its own section of the config.
+    keep_tags: bool = False
+    no_srl: bool = False
+    adapter: str = "raw"
+    # The model's components before it, by name.
+    earlier: Mapping[str, Component] = field(default_factory=dict)
+    # What `read_resource` gave, if the user named any such files.
+    resource: Any = None
+    # A trained component of its kind to go on from. Each task's classes must keep their numbers, with new
+    # ones after them, so that its classifier's weights carry over. The corpus may then be tiny.
+    start: Any = None
+
+
+class Component(ABC):
+    """One step of the analysis, with all that it knows but for its classifiers' weights."""
+
+    # Names its section of the config, its part of the model file and its stage of training.
+    name: ClassVar[str]
+    requires: ClassVar[frozenset[Layer]] = frozenset()
+    provides: ClassVar[frozenset[Layer]] = frozenset()
+    # The fields of a Sentence that it learns from, besides the forms and the layers that it requires.
+    learns_from: ClassVar[tuple[str, ...]] = ()
+    Settings: ClassVar[type[setting_types.Settings]]
+    # The type of `spec`, which is what the model file holds of it.
+    Spec: ClassVar[type[msgspec.Struct]]
+    # The option of `dparse train` that names further files for it to learn from.
+    resource_name: ClassVar[str | None] = None
+
+    spec: Any
+    settings: Any
+
+    @classmethod
+    def is_wanted(cls, sentences: Sequence[Sentence], setup: Setup) -> bool:
+        """Whether a model of these sentences should have it. Raises DparseError if it must, but cannot."""
+        return True
+
+    @classmethod
+    @abstractmethod
+    def templates_for(cls, settings: Any) -> Sequence[Templates]:
+        """Those that a new one would use. Raises DparseError for a faulty template."""
+
+    @classmethod
+    def read_resource(cls, paths: Sequence[StrPath], encoding: str) -> Any:
+        """The content of the files that `resource_name` names, in types that msgspec can encode."""
+        raise NotImplementedError
+
+    @classmethod
+    @abstractmethod
+    def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
+        """An untrained one, with the corpus's labels. The layers that it requires are in the table."""
+
+    @property
+    @abstractmethod
+    def lessons(self) -> Sequence[Lesson]:
+        """Its tasks, in the order in which they are trained."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for lesson in self.lessons for task in lesson.tasks]
+
+    @property
+    def folds(self) -> int:
+        """Of the jackknifing that shows later components its mistakes. With 0 they see its own answers."""
+        return 0
+
+    @abstractmethod
+    def annotate(self, annotation: Annotation) -> None:
+        """Add its layers to the batch."""
+
+    def figures(self, trial: Trial) -> list[Figure]:
+        """What the model file and the end of training report of it."""
+        return []
+
+    def outcomes(self, trial: Trial) -> Outcomes:
+        """What its confidences are calibrated on."""
+        return {}
+
+    def labels(self) -> dict[str, set[str]]:
+        """The labels that it can give, by the name that `dparse info` has for them."""
+        return {}
+
+    @classmethod
+    def labels_in(cls, sentences: Sequence[Sentence]) -> dict[str, list[str]]:
+        """Each use of a label in these sentences, under the names of `labels`."""
+        return {}
+
+    def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Its JSON, and any arrays."""
+        return msgspec.to_builtins(self.spec, str_keys=True), {}
+
+    @classmethod
+    def load(cls, stored: dict[str, Any], tensors: dict[str, Array], setup: Setup) -> Self:
+        """The inverse of `save`. Raises ValueError or LookupError for parts that do not fit."""
+        construct: Callable[[Any, Any], Self] = cls
+        return construct(msgspec.convert(stored, cls.Spec, str_keys=True), setup.settings)

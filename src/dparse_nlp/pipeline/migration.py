@@ -1,0 +1,21 @@
+"""Brings the metadata of a model of an earlier format up to date."""
+
+from typing import Any
+
+from dparse_nlp.pipeline.container import Tensors, section
+
+
+def migrated(metadata: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
+    if metadata["format_version"] == 1:
+        return _from_format_1(metadata, tensors)
+    return metadata
+
+
+def _from_format_1(metadata: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
+    """Format 1 had no list of components, and only its tensors showed that a model had a beam."""
+    components = ["tagger", "parser"]
+    if section(tensors, "beam."):
+        components.append("beam")
+    if "srl" in metadata:
+        components.append("srl")
+    return {**metadata, "components": components, "beam": {}}
