@@ -26,6 +26,11 @@ ATTRIBUTES = (
     *("lemma", "tag", "upos", "verbal", "rival"),  # The rival is the tagger's close second choice.
     *("deprel", "voice", "pattern", "childTags", "childRels", "childTagsND", "childRelsND"),
     *("sibTags", "sibRels", "sibRelsND", "coreRels", "sense"),
+    # The word's whole bundle of morphological features, and the parts of it that syntax turns on.
+    *("feats", "case", "agreement", "person", "verbForm"),
+    "usualFeats",  # The bundle that training saw it with most often.
+    "listed",  # The tags that its spelling allows, by the lemmas that training saw or a lexicon listed.
+    "stem",  # Its first five letters, which stand for the lemma before there is one.
 )
 COLUMN = {name: column for column, name in enumerate(ATTRIBUTES)}
 POSITION, REMAINING = COLUMN["position"], COLUMN["remaining"]
