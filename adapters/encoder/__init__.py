@@ -1,1 +1,1 @@
-"""States of a pretrained Hugging Face encoder."""
+"""States of a pretrained Hugging Face encoder, frozen or tuned."""

@@ -1,17 +1,20 @@
+import json
 import shutil
 import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from dparse_nlp import DparseError
 from dparse_nlp.adapters import Run
 from dparse_nlp.adapters.encoder.adapter import EncoderAdapter, EncoderSettings
-from dparse_nlp.adapters.encoder.transformer import Transformer, windows
+from dparse_nlp.adapters.encoder.pieces import windows
+from dparse_nlp.adapters.encoder.transformer import Transformer
 
 
-def transformer(folder, layers=(1, 2), window=256, pieces_per_word=8):
-    return Transformer(str(folder), "", layers, window, pieces_per_word, "cpu")
+def transformer(folder, layers=(1, 2), **settings):
+    return Transformer(EncoderSettings(name=str(folder), layers=layers, **settings), "cpu")
 
 
 def adapter(folder, **settings):
@@ -58,8 +61,6 @@ def test_the_treebank_is_encoded_once(tiny_encoder, data, monkeypatch):
 
 
 def test_an_encoder_that_has_changed_is_refused(tiny_encoder, data, tmp_path):
-    from safetensors.numpy import load_file, save_file
-
     folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
     first, second = adapter(folder), adapter(folder)
     first.pretrain(data.dev, [], Run())
@@ -95,3 +96,61 @@ def test_a_missing_extra_encoder_or_layer_is_named(tiny_encoder, tmp_path, monke
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(DparseError, match=r"pip install.*\[encoder\]"):
         adapter(tiny_encoder).check()
+
+
+def misname(weights):
+    return {name.replace("encoder.layer.1", "encoder.block.1"): array for name, array in weights.items()}
+
+
+def drop_one(weights):
+    return {name: array for name, array in weights.items() if name != "embeddings.LayerNorm.bias"}
+
+
+def reshape_one(weights):
+    return weights | {"encoder.layer.0.output.dense.bias": np.zeros(3, np.float32)}
+
+
+@pytest.mark.parametrize("tune", [False, True])
+@pytest.mark.parametrize("damage", [misname, drop_one, reshape_one])
+def test_weights_that_do_not_load_are_refused(tiny_encoder, tmp_path, damage, tune):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    save_file(damage(load_file(tiny_encoder / "model.safetensors")), folder / "model.safetensors")
+    with pytest.raises(DparseError, match="missing, misnamed or of the wrong shape"):
+        adapter(folder, tune=tune, context_layers=0).check()
+
+
+@pytest.mark.parametrize("tune", [False, True])
+def test_a_cut_checkpoint_or_a_missing_tokenizer_is_refused(tiny_encoder, tmp_path, tune):
+    cut = shutil.copytree(tiny_encoder, tmp_path / "cut")
+    (cut / "model.safetensors").write_bytes((cut / "model.safetensors").read_bytes()[:5000])
+    with pytest.raises(DparseError, match="cannot load the encoder"):
+        adapter(cut, tune=tune, context_layers=0).check()
+    wordless = shutil.copytree(tiny_encoder, tmp_path / "wordless", ignore=shutil.ignore_patterns("tok*"))
+    with pytest.raises(DparseError, match=r"has no tokenizer|cannot load the encoder"):
+        adapter(wordless, tune=tune, context_layers=0).check()
+
+
+def test_the_unused_pooler_may_be_missing(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    weights = load_file(tiny_encoder / "model.safetensors")
+    kept = {name: array for name, array in weights.items() if not name.startswith("pooler")}
+    assert len(kept) < len(weights)
+    save_file(kept, folder / "model.safetensors")
+    np.testing.assert_array_equal(transformer(folder)([["otters"]]), transformer(tiny_encoder)([["otters"]]))
+
+
+@pytest.mark.parametrize(
+    ("config", "tune", "message"),
+    [
+        ({"model_type": "deberta-v2"}, True, "of the kind 'deberta-v2'; choose a BERT"),
+        ({"hidden_act": "relu"}, True, "whose hidden_act is 'relu'"),
+        ({"is_decoder": True}, True, "whose is_decoder is True"),
+        ({"model_type": "t5"}, False, "'t5', not a text encoder"),
+    ],
+)
+def test_a_kind_that_we_cannot_run_is_refused(tiny_encoder, tmp_path, config, tune, message):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | config))
+    with pytest.raises(DparseError, match=message):
+        adapter(folder, tune=tune, context_layers=0).check()

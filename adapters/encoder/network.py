@@ -1,0 +1,218 @@
+"""A transformer of BERT's design in PyTorch, for tuning. Only its attention sees padding."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from dparse_nlp.adapters.encoder.pieces import PackedPieces, ranges
+from dparse_nlp.adapters.encoder.weights import CAPITALIZATIONS, Architecture, EncoderWeights
+from dparse_nlp.features.kernels import Array
+
+# CUDA's attention kernel wants the rows of its mask aligned.
+_ROW_MULTIPLE = 8
+# Its exponential is exactly 0. Minus infinity could give NaN in a kernel that works block by block.
+_MASKED = -30_000.0
+# How much of an input channel's size moves into the weights (SmoothQuant's alpha).
+_SMOOTHING = 0.5
+
+
+class AttentionRows(NamedTuple):
+    """The windows, laid into rows of one length. A short window shares its row with others."""
+
+    piece_of_slot: Tensor  # [rows * length]
+    slot_of_piece: Tensor  # [pieces]
+    mask: Tensor  # [rows, 1, length, length]: 0 within a window, and _MASKED across.
+
+
+def _slots(window_lengths: Array) -> tuple[Array, int, int]:
+    """Each piece's slot, the number of rows, and their length. At least about half of the slots are used."""
+    row_length = -(-int(window_lengths.max()) // _ROW_MULTIPLE) * _ROW_MULTIPLE
+    starts = []
+    free = 0
+    for length in window_lengths.tolist():
+        if free % row_length + length > row_length:
+            free += -free % row_length
+        starts.append(free)
+        free += length
+    return ranges(np.array(starts), window_lengths), -(-free // row_length), row_length
+
+
+def _sent(arrays: list[Array], device: torch.device) -> tuple[Tensor, ...]:
+    """Arrays of whole numbers on the device, by one copy that does not wait for its queue."""
+    joined = torch.from_numpy(np.concatenate(arrays, dtype=np.int64)).to(device, non_blocking=True)
+    return joined.split([len(array) for array in arrays])  # type: ignore[no-any-return, no-untyped-call]
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0) and torch.version.hip is None
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return device.type == "cpu" and supported is not None and bool(supported())
+
+
+def _dropped(states: Tensor, share: float) -> Tensor:
+    """Dropout. On a CPU all rows share one mask, since drawing a full one costs as much as a linear map."""
+    if not share:
+        return states
+    if states.device.type == "cpu":
+        return states * functional.dropout(states.new_ones(states.shape[-1]), share)
+    return functional.dropout(states, share)
+
+
+class SmoothedLinear(nn.Linear):
+    """A linear map that carries the `input_scale` of its int8 form."""
+
+    input_scale: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.register_buffer("input_scale", torch.ones(inputs))
+
+    def smooth(self, inputs: Tensor) -> None:
+        """Sets input_scale[i] = size(x[:, i])^alpha / size(W[:, i])^(1 - alpha), from typical inputs."""
+        input_size = inputs.float().abs().amax(0)
+        weight_size = self.weight.abs().amax(0)
+        # A channel that these inputs happen not to excite must not be magnified.
+        input_size = input_size.clamp(min=input_size.median().clamp(min=1e-6))
+        weight_size = weight_size.clamp(min=weight_size.median().clamp(min=1e-6))
+        self.input_scale.copy_(input_size**_SMOOTHING / weight_size ** (1 - _SMOOTHING))
+
+
+class TransformerLayer(nn.Module):
+    def __init__(self, sizes: Architecture) -> None:
+        super().__init__()
+        self.heads = sizes.heads
+        self.query_key_value = SmoothedLinear(sizes.width, 3 * sizes.width)
+        self.attention_output = SmoothedLinear(sizes.width, sizes.width)
+        self.attention_norm = nn.LayerNorm(sizes.width, sizes.epsilon)
+        self.expansion = SmoothedLinear(sizes.width, sizes.inner_width)
+        self.contraction = SmoothedLinear(sizes.inner_width, sizes.width)
+        self.output_norm = nn.LayerNorm(sizes.width, sizes.epsilon)
+
+    def forward(self, states: Tensor, rows: AttentionRows, dropout: float) -> Tensor:
+        """[pieces, width] to the same."""
+        attended = self.attention_output(self._attend(states, rows, dropout))
+        states = self.attention_norm(states + _dropped(attended, dropout))
+        transformed = self.contraction(functional.gelu(self.expansion(states)))
+        states = self.output_norm(states + _dropped(transformed, dropout))
+        return states
+
+    def _attend(self, states: Tensor, rows: AttentionRows, dropout: float) -> Tensor:
+        row_count, _, row_length, _ = rows.mask.shape
+        padded = self.query_key_value(states).index_select(0, rows.piece_of_slot)
+        parts = padded.view(row_count, row_length, 3, self.heads, -1).unbind(2)
+        query, key, value = (part.transpose(1, 2) for part in parts)  # [rows, heads, length, head width]
+        # The CPU's fused kernel has no dropout.
+        share = 0.0 if states.device.type == "cpu" else dropout
+        mixed = functional.scaled_dot_product_attention(query, key, value, rows.mask, share)
+        by_slot = mixed.transpose(1, 2).reshape(row_count * row_length, -1)
+        return by_slot.index_select(0, rows.slot_of_piece)
+
+
+class EncoderNetwork(nn.Module):
+    def __init__(self, sizes: Architecture) -> None:
+        super().__init__()
+        self.pieces = nn.Embedding(sizes.vocabulary, sizes.embedding_width)
+        self.positions = nn.Embedding(sizes.positions, sizes.embedding_width)
+        self.capitalizations = nn.Embedding(CAPITALIZATIONS, sizes.embedding_width)
+        self.embedding_norm = nn.LayerNorm(sizes.embedding_width, sizes.epsilon)
+        is_projected = sizes.embedding_width != sizes.width
+        self.projection = (
+            SmoothedLinear(sizes.embedding_width, sizes.width) if is_projected else nn.Identity()
+        )
+        self.layers = nn.ModuleList(TransformerLayer(sizes) for _ in range(sizes.layers))
+
+    @classmethod
+    def of(cls, weights: EncoderWeights) -> EncoderNetwork:
+        with torch.device("meta"):  # Random weights would cost time, and draw from the seeded generator.
+            network = cls(weights.architecture)
+        network.load_state_dict(_float_tensors(weights), assign=True)
+        return network
+
+    def overwrite(self, weights: EncoderWeights) -> None:
+        """Copies them into the parameters that an optimizer may already hold."""
+        self.load_state_dict(_float_tensors(weights))
+
+    def arrays(self) -> dict[str, Array]:
+        return {name: tensor.to("cpu", copy=True).numpy() for name, tensor in self.state_dict().items()}
+
+    def forward(self, packed: PackedPieces, dropout: float = 0.0) -> Tensor:
+        """[words, width] in float32: the mean of each word's pieces in the top layer."""
+        device = self.pieces.weight.device
+        slots, row_count, row_length = _slots(packed.window_lengths)
+        # An empty slot holds a copy of piece 0. Such slots attend only to each other, and nothing reads them.
+        slot_pieces = np.zeros(row_count * row_length, np.int64)
+        slot_pieces[slots] = np.arange(len(slots))
+        slot_windows = np.full_like(slot_pieces, -1)
+        slot_windows[slots] = np.repeat(np.arange(len(packed.window_lengths)), packed.window_lengths)
+        words = np.repeat(np.arange(len(packed.word_sizes)), packed.word_sizes)
+
+        ids, positions, cases = _sent([packed.ids, packed.positions, packed.capitalizations], device)
+        slot_of_piece, piece_of_slot, window_of_slot = _sent([slots, slot_pieces, slot_windows], device)
+        answering, word_of_piece, word_sizes = _sent([packed.answering, words, packed.word_sizes], device)
+
+        window_of_slot = window_of_slot.view(row_count, 1, row_length)
+        is_across = window_of_slot.unsqueeze(3) != window_of_slot.unsqueeze(2)
+        precision = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        mask = torch.zeros(is_across.shape, dtype=precision, device=device).masked_fill_(is_across, _MASKED)
+        rows = AttentionRows(piece_of_slot, slot_of_piece, mask)
+
+        # An Embedding's backward pass would wait for the GPU, to count the distinct ids.
+        states = self.pieces.weight.index_select(0, ids) + self.positions.weight.index_select(0, positions)
+        states = self.embedding_norm(states + self.capitalizations.weight.index_select(0, cases))
+        states = self.projection(_dropped(states, dropout if states.requires_grad else 0.0))
+        with ExitStack() as modes:
+            if precision is torch.bfloat16:
+                modes.enter_context(torch.autocast(device.type, precision))
+            if device.type == "cuda":  # cuDNN's attention would plan anew for each shape.
+                modes.enter_context(sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]))
+            for layer in self.layers:
+                is_tuned = next(layer.parameters()).requires_grad
+                states = layer(states, rows, dropout if is_tuned else 0.0)
+
+        answers = states.float().index_select(0, answering)
+        sums = answers.new_zeros(len(word_sizes), answers.shape[1]).index_add(0, word_of_piece, answers)
+        return _dropped(sums / word_sizes.unsqueeze(1), dropout)
+
+    @torch.no_grad()
+    def word_states(self, packed: PackedPieces) -> Array:
+        states: Array = self(packed).cpu().numpy()
+        return states
+
+    def smooth(self, packed: PackedPieces) -> None:
+        """Fits each linear map's `input_scale` to these pieces."""
+        with ExitStack() as hooks:
+            for module in self.modules():
+                if isinstance(module, SmoothedLinear):
+                    hook = module.register_forward_pre_hook(lambda linear, inputs: linear.smooth(*inputs))
+                    hooks.callback(hook.remove)
+            self.word_states(packed)
+
+    def select_tuned(self, top_layers: int, pieces: bool) -> None:
+        """Lets the top layers learn. With 0, all do, and the embeddings too: those of `pieces` if wanted."""
+        self.requires_grad_(not top_layers)
+        self.layers[-top_layers:].requires_grad_(True)
+        self.pieces.requires_grad_(pieces and not top_layers)
+
+    def learning_rates(self, top_rate: float, decay: float) -> dict[nn.Parameter, float]:
+        """For each parameter that learns. The embeddings count as one more layer, below the lowest."""
+        rates = dict.fromkeys(self.parameters(), top_rate * decay ** len(self.layers))
+        for layers_above, layer in enumerate(reversed(self.layers)):
+            rates |= dict.fromkeys(layer.parameters(), top_rate * decay**layers_above)
+        rates[self.capitalizations.weight] = top_rate  # It starts from nothing.
+        return {parameter: rate for parameter, rate in rates.items() if parameter.requires_grad}
+
+
+def _float_tensors(weights: EncoderWeights) -> dict[str, Tensor]:
+    floats = weights.dequantized() if weights.is_quantized else weights
+    return {name: torch.tensor(array) for name, array in floats.arrays.items()}

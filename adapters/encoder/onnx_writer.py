@@ -1,0 +1,98 @@
+"""Writes an ONNX graph as Protocol Buffers, so that parsing needs no `onnx` package.
+
+The field numbers are those of ONNX's `onnx.proto`.
+"""
+
+import struct
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dparse_nlp.features.kernels import Array
+
+_IR_VERSION = 8
+# An operator's name may start with "com.microsoft.", for those that ONNX Runtime adds.
+_OPERATOR_SETS = {"": 17, "com.microsoft": 1}
+_ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
+_VARINT, _BYTES, _FIXED_32 = 0, 2, 5
+_FLOAT_ATTRIBUTE, _INT_ATTRIBUTE, _INTS_ATTRIBUTE = 1, 2, 7
+
+Attribute = int | float | list[int]
+
+
+def _varint(number: int) -> bytes:
+    number %= 1 << 64
+    written = bytearray()
+    while number >= 0x80:
+        written.append(number & 0x7F | 0x80)
+        number >>= 7
+    written.append(number)
+    return bytes(written)
+
+
+def _header(field: int, size: int) -> bytes:
+    return _varint(field << 3 | _BYTES) + _varint(size)
+
+
+def _field(field: int, value: int | float | str | bytes) -> bytes:
+    if isinstance(value, int):
+        return _varint(field << 3 | _VARINT) + _varint(value)
+    if isinstance(value, float):
+        return _varint(field << 3 | _FIXED_32) + struct.pack("<f", value)
+    content = value.encode() if isinstance(value, str) else value
+    return _header(field, len(content)) + content
+
+
+def _attribute(name: str, value: Attribute) -> bytes:
+    """AttributeProto: name = 1, f = 2, i = 3, ints = 8, type = 20."""
+    if isinstance(value, list):
+        return _field(1, name) + b"".join(_field(8, item) for item in value) + _field(20, _INTS_ATTRIBUTE)
+    if isinstance(value, float):
+        return _field(1, name) + _field(2, value) + _field(20, _FLOAT_ATTRIBUTE)
+    return _field(1, name) + _field(3, value) + _field(20, _INT_ATTRIBUTE)
+
+
+def _value_info(name: str, dtype: DTypeLike) -> bytes:
+    """ValueInfoProto: name = 1, type = 2, which holds tensor_type = 1, which holds elem_type = 1."""
+    tensor_type = _field(1, _ELEMENT_TYPES[np.dtype(dtype).name])
+    return _field(1, name) + _field(2, _field(1, tensor_type))
+
+
+class GraphWriter:
+    """An ONNX graph under construction. Each method returns the name of the value that it adds."""
+
+    def __init__(self) -> None:
+        # GraphProto: node = 1, name = 2, initializer = 5, input = 11, output = 12.
+        self._fields = [_field(2, "encoder")]
+
+    def input(self, name: str, dtype: DTypeLike) -> str:
+        self._fields.append(_field(11, _value_info(name, dtype)))
+        return name
+
+    def constant(self, array: Array) -> str:
+        """TensorProto: dims = 1, data_type = 2, name = 8, raw_data = 9."""
+        name = f"constant{len(self._fields)}"
+        tensor = b"".join(_field(1, size) for size in array.shape)
+        tensor += _field(2, _ELEMENT_TYPES[array.dtype.name]) + _field(8, name) + _header(9, array.nbytes)
+        self._fields += _header(5, len(tensor) + array.nbytes) + tensor, array.tobytes()
+        return name
+
+    def apply(self, operator: str, *inputs: str | Array, **attributes: Attribute) -> str:
+        """NodeProto: input = 1, output = 2, op_type = 4, attribute = 5, domain = 7."""
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        domain, _, operator = operator.rpartition(".")
+        output = f"{operator}{len(self._fields)}"
+        node = b"".join(_field(1, name) for name in names)
+        node += _field(2, output) + _field(4, operator) + _field(7, domain)
+        node += b"".join(_field(5, _attribute(name, value)) for name, value in attributes.items())
+        self._fields.append(_field(1, node))
+        return output
+
+    def model(self, outputs: Mapping[str, DTypeLike]) -> bytes:
+        """ModelProto: ir_version = 1, graph = 7, opset_import = 8, which holds domain = 1 and version = 2."""
+        graph = self._fields + [_field(12, _value_info(name, dtype)) for name, dtype in outputs.items()]
+        imports = [
+            _field(8, _field(1, domain) + _field(2, number)) for domain, number in _OPERATOR_SETS.items()
+        ]
+        return b"".join([_field(1, _IR_VERSION), *imports, _header(7, sum(map(len, graph))), *graph])

@@ -1,0 +1,92 @@
+"""Runs an int8 encoder on a CPU through ONNX Runtime, without PyTorch."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dparse_nlp.adapters.encoder.graph import EncoderGraph
+from dparse_nlp.adapters.encoder.pieces import PackedPieces, ranges
+from dparse_nlp.adapters.encoder.weights import EncoderWeights
+from dparse_nlp.features.kernels import Array
+
+# Attention pads a window to a multiple of this. The padded length then depends on the window alone,
+# and so does the order of every sum.
+_LENGTH_MULTIPLE = 4
+# One run takes about this many pieces, whose states stay in the processor's cache.
+_RUN_PIECES = 256
+
+
+def _session(model: bytes) -> Any:
+    os.environ.setdefault(
+        "ORT_DISABLE_TELEMETRY", "1"
+    )  # Some builds would report their use over the network.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Without a pool of threads nothing spins, and a session survives a fork.
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_mem_pattern = False  # It would keep a plan for each shape of input.
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _runs(window_lengths: Array) -> Iterator[tuple[Array, int]]:
+    """The windows of each run, and the length that they are padded to."""
+    padded_lengths = -(-window_lengths // _LENGTH_MULTIPLE) * _LENGTH_MULTIPLE
+    for length in np.unique(padded_lengths).tolist():
+        alike = np.flatnonzero(padded_lengths == length)
+        run_count = min(len(alike), -(-len(alike) * length // _RUN_PIECES))
+        for chosen in np.array_split(alike, run_count):
+            yield chosen, length
+
+
+class Int8Encoder:
+    def __init__(self, weights: EncoderWeights) -> None:
+        self._arrays = weights.arrays
+        self._width = weights.architecture.width
+        self._session = _session(EncoderGraph(weights).serialized())
+
+    def word_states(self, packed: PackedPieces) -> Array:
+        """[words, width]: the mean of each word's pieces in the top layer."""
+        states = np.empty((len(packed.ids), self._width), np.float32)
+        openings = np.cumsum(packed.window_lengths) - packed.window_lengths
+        for chosen, padded_length in _runs(packed.window_lengths):
+            lengths = packed.window_lengths[chosen]
+            pieces = ranges(openings[chosen], lengths)
+            states[pieces] = self._run(self._embeddings(packed, pieces), lengths, padded_length)
+        return _word_means(states, packed)
+
+    def _embeddings(self, packed: PackedPieces, pieces: Array) -> Array:
+        ids = packed.ids[pieces]
+        summed: Array = self._arrays["pieces.weight"][ids] * self._arrays["pieces.scale"][ids, None]
+        summed += self._arrays["positions.weight"][packed.positions[pieces]]
+        summed += self._arrays["capitalizations.weight"][packed.capitalizations[pieces]]
+        return summed
+
+    def _run(self, embeddings: Array, lengths: Array, padded_length: int) -> Array:
+        places = np.arange(padded_length)
+        is_real = places < lengths[:, None]
+        openings = np.cumsum(lengths) - lengths
+        inputs = {
+            "embeddings": embeddings,
+            "piece_of_slot": openings[:, None] + places * is_real,
+            "is_real": is_real.astype(np.int32),
+            "slot_of_piece": np.flatnonzero(is_real),
+        }
+        states: Array = self._session.run(None, inputs)[0]
+        return states
+
+
+def _word_means(states: Array, packed: PackedPieces) -> Array:
+    sizes = packed.word_sizes
+    firsts = np.cumsum(sizes) - sizes
+    sums: Array = states[packed.answering[firsts]]
+    for place in range(1, sizes.max()):
+        longer = np.flatnonzero(sizes > place)
+        sums[longer] += states[packed.answering[firsts[longer] + place]]
+    sums /= sizes[:, None].astype(np.float32)
+    return sums

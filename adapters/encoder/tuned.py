@@ -1,0 +1,158 @@
+"""An encoder that learns with the tasks, and is then stored whole, in int8."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from dparse_nlp.adapters.encoder.pieces import PieceCutter
+from dparse_nlp.adapters.encoder.pretrained import Pretrained, converted, load_pretrained
+from dparse_nlp.adapters.encoder.runtime import Int8Encoder
+from dparse_nlp.adapters.encoder.settings import EncoderSettings
+from dparse_nlp.adapters.encoder.weights import EncoderWeights, as_tensor
+from dparse_nlp.adapters.protocol import Adapter, Dense, Run
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.errors import DparseError
+from dparse_nlp.features.batching import cut
+from dparse_nlp.features.kernels import Array
+
+if TYPE_CHECKING:
+    import torch
+
+    from dparse_nlp.adapters.encoder.network import EncoderNetwork
+
+# So many words of the treebank show which channels are outliers.
+_SAMPLE_WORDS = 3000
+# Outside training, PyTorch reads so many words at once.
+_CPU_CHUNK_WORDS = 1000
+_GPU_CHUNK_WORDS = 16_000
+
+
+class TunedEncoder(Adapter):
+    """The adapter's tuned form, which is either learning or finished.
+
+    While it learns, a PyTorch network holds its weights. `finish` rounds them to int8. From then on
+    ONNX Runtime runs them, or on a GPU a network with the rounded weights. `parameters` makes it learn again.
+    """
+
+    settings: EncoderSettings
+
+    def __init__(self, settings: EncoderSettings, device: str = "cpu") -> None:
+        super().__init__(settings, device)
+        self._is_finished = False
+        self._sample: list[list[str]] = []
+        self._network: EncoderNetwork | None = None
+        self._int8: Int8Encoder | None = None
+        self._building = threading.Lock()
+
+    def check(self) -> None:
+        if self.settings.context_layers:
+            raise DparseError("a tuned encoder has no BiLSTM above it; leave out encoder.context_layers")
+        if self.settings.tune_pieces and self.settings.tuned_layers:
+            raise DparseError("encoder.tune_pieces needs every layer tuned; leave out encoder.tuned_layers")
+        converted(self._pretrained(), self.settings.window)
+
+    def _pretrained(self) -> Pretrained:
+        settings = self.settings
+        return load_pretrained(settings.name, settings.revision, settings.depth or None, tunable=True)
+
+    def pretrain(self, source: Sequence[Sentence], target: Sequence[Sentence], run: Run) -> None:
+        pretrained = self._pretrained()
+        self.settings = msgspec.structs.replace(
+            self.settings, name=pretrained.name, revision=pretrained.revision
+        )
+        run.log(f"encoder, on {self.device}: {pretrained.name} {pretrained.revision}")
+        self._adopt(converted(pretrained, self.settings.window))
+        stride = max(1, sum(map(len, source)) // _SAMPLE_WORDS)
+        self._sample = [list(sentence.forms) for sentence in source[::stride]]
+
+    def _adopt(self, weights: EncoderWeights) -> None:
+        self._cutter = PieceCutter(
+            weights.tokenizer_json, weights.architecture, self.settings.pieces_per_word
+        )
+        if self._network and not weights.is_quantized and weights.architecture == self._weights.architecture:
+            self._network.overwrite(weights)
+        else:
+            self._network = None
+        self._weights = weights
+        self._is_finished = weights.is_quantized
+        self._int8 = None
+
+    def _placed_network(self) -> EncoderNetwork:
+        """The network on the adapter's device, built from the weights if there is none yet."""
+        try:
+            from dparse_nlp.adapters.encoder.network import EncoderNetwork
+        except ImportError:
+            raise DparseError(
+                "tuning an encoder, or running it on a GPU, needs PyTorch; pip install torch"
+            ) from None
+        with self._building:
+            if self._network is None:
+                self._network = EncoderNetwork.of(self._weights)
+                self._network.select_tuned(self.settings.tuned_layers, self.settings.tune_pieces)
+            if self._network.pieces.weight.device.type != self.device.partition(":")[0]:
+                self._network.to(self.device)
+            return self._network
+
+    def _int8_encoder(self) -> Int8Encoder:
+        with self._building:
+            if self._int8 is None:
+                self._int8 = Int8Encoder(self._weights)
+            return self._int8
+
+    def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:
+        if not any(map(len, sentences)):
+            return np.zeros((0, self._weights.architecture.width), np.float32)
+        if self._is_finished and self.device == "cpu":
+            return self._int8_encoder().word_states(self._cutter(sentences))
+        network = self._placed_network()
+        if training and not self._is_finished:
+            states: torch.Tensor = network(self._cutter(sentences), self.settings.layer_dropout)
+            return states
+        lengths = np.array([len(words) for words in sentences])
+        chunks = cut(
+            np.flatnonzero(lengths), lengths, _CPU_CHUNK_WORDS if self.device == "cpu" else _GPU_CHUNK_WORDS
+        )
+        return np.concatenate(
+            [network.word_states(self._cutter([sentences[i] for i in chunk])) for chunk in chunks]
+        )
+
+    def parameters(self, task: str) -> list[torch.nn.Parameter]:
+        return list(self.learning_rates())
+
+    def learning_rates(self) -> dict[torch.nn.Parameter, float]:
+        network = self._placed_network()
+        network.select_tuned(self.settings.tuned_layers, self.settings.tune_pieces)
+        self._is_finished = False
+        self._int8 = None
+        return network.learning_rates(self.settings.tuning_rate, self.settings.layer_decay)
+
+    def finish(self) -> None:
+        if self._is_finished:
+            return
+        if self._sample:  # Without one it was finished before, and keeps the scales that it had.
+            self._placed_network().smooth(self._cutter(self._sample))
+        self._sample = []
+        self._adopt(self._current_weights().quantized())
+
+    def _current_weights(self) -> EncoderWeights:
+        if self._is_finished or self._network is None:
+            return self._weights
+        return self._weights._replace(arrays=self._network.arrays())
+
+    def tensors(self) -> dict[str, Array]:
+        sample = {"sample": as_tensor(msgspec.json.encode(self._sample))} if self._sample else {}
+        return self._current_weights().tensors() | sample
+
+    def load(self, tensors: dict[str, Array]) -> None:
+        self._adopt(EncoderWeights.from_tensors(tensors))
+        self._sample = []
+        if "sample" in tensors:
+            try:
+                self._sample = msgspec.json.decode(tensors["sample"].tobytes(), type=list[list[str]])
+            except msgspec.DecodeError as error:
+                raise ValueError(f"the encoder's sample is unreadable: {error}") from None

@@ -1,0 +1,152 @@
+"""A tuned encoder's tensors: their names and shapes, and their int8 form."""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.settings import Count, Size
+
+CAPITALIZATIONS = 5
+_LARGEST_INT8 = 127
+
+
+class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The sizes of a transformer of BERT's design, and the ids of its special pieces."""
+
+    layers: Annotated[int, msgspec.Meta(ge=1, le=100)]
+    width: Count
+    heads: Count
+    inner_width: Count
+    # Less than `width` in ELECTRA's small models, which then project the embeddings.
+    embedding_width: Count
+    vocabulary: Count
+    # The longest window, with its opening and closing piece.
+    positions: Annotated[int, msgspec.Meta(ge=3, le=10**5)]
+    epsilon: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    opening: Size
+    closing: Size
+    unknown: Size
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            raise ValueError("the heads do not divide the width")
+        if max(self.opening, self.closing, self.unknown) >= self.vocabulary:
+            raise ValueError("a special piece is outside the vocabulary")
+
+    def linear_maps(self) -> dict[str, tuple[int, int]]:
+        """Each one's name, with its (outputs, inputs)."""
+        maps = (
+            {"projection": (self.width, self.embedding_width)} if self.embedding_width != self.width else {}
+        )
+        for layer in range(self.layers):
+            maps[f"layers.{layer}.query_key_value"] = 3 * self.width, self.width
+            maps[f"layers.{layer}.attention_output"] = self.width, self.width
+            maps[f"layers.{layer}.expansion"] = self.inner_width, self.width
+            maps[f"layers.{layer}.contraction"] = self.width, self.inner_width
+        return maps
+
+    def layout(self, quantized: bool) -> dict[str, tuple[type, tuple[int, ...]]]:
+        """The type and shape of each tensor."""
+        matrices = {"pieces": (self.vocabulary, self.embedding_width), **self.linear_maps()}
+        floats: dict[str, tuple[int, ...]] = {
+            "positions.weight": (self.positions, self.embedding_width),
+            "capitalizations.weight": (CAPITALIZATIONS, self.embedding_width),
+            "embedding_norm.weight": (self.embedding_width,),
+            "embedding_norm.bias": (self.embedding_width,),
+        }
+        for name, (outputs, inputs) in self.linear_maps().items():
+            floats[f"{name}.bias"] = (outputs,)
+            floats[f"{name}.input_scale"] = (inputs,)
+        for layer in range(self.layers):
+            for norm in ("attention_norm", "output_norm"):
+                floats[f"layers.{layer}.{norm}.weight"] = (self.width,)
+                floats[f"layers.{layer}.{norm}.bias"] = (self.width,)
+        if quantized:
+            floats |= {f"{name}.scale": (rows,) for name, (rows, _) in matrices.items()}
+        matrix_type = np.int8 if quantized else np.float32
+        return {
+            **{name: (np.float32, shape) for name, shape in floats.items()},
+            **{f"{name}.weight": (matrix_type, shape) for name, shape in matrices.items()},
+        }
+
+
+def as_tensor(text: bytes) -> Array:
+    return np.frombuffer(text, np.uint8)
+
+
+class EncoderWeights(NamedTuple):
+    """All that defines a tuned encoder, in float32 or in int8.
+
+    A linear map is y = x W' + bias. In int8, W[o, i] = weight[o, i] * scale[o] / input_scale[i].
+    x is divided by `input_scale` before it is rounded, which tames its outlier channels (as in SmoothQuant).
+    """
+
+    architecture: Architecture
+    tokenizer_json: str
+    arrays: dict[str, Array]
+
+    @property
+    def is_quantized(self) -> bool:
+        return "pieces.scale" in self.arrays
+
+    def tensors(self) -> dict[str, Array]:
+        return self.arrays | {
+            "architecture": as_tensor(msgspec.json.encode(self.architecture)),
+            "tokenizer": as_tensor(self.tokenizer_json.encode()),
+        }
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, Array]) -> EncoderWeights:
+        """Raises ValueError or KeyError if they do not fit."""
+        try:
+            architecture = msgspec.json.decode(tensors["architecture"].tobytes(), type=Architecture)
+        except msgspec.DecodeError as error:
+            raise ValueError(f"the encoder's architecture is unreadable: {error}") from None
+        arrays = {}
+        for name, (dtype, shape) in architecture.layout(quantized="pieces.scale" in tensors).items():
+            array = arrays[name] = tensors[name]
+            if array.dtype != dtype or array.shape != shape:
+                raise ValueError(f"{name} is {array.dtype} {array.shape}, not {np.dtype(dtype)} {shape}")
+            if dtype is np.float32 and not np.isfinite(array).all():
+                raise ValueError(f"{name} is not finite")
+            if name.endswith("scale") and array.min() <= 0:
+                raise ValueError(f"{name} is not positive")
+        return cls(architecture, tensors["tokenizer"].tobytes().decode(), arrays)
+
+    def quantized(self) -> EncoderWeights:
+        arrays = dict(self.arrays)
+        pieces = arrays["pieces.weight"]
+        arrays["pieces.weight"], arrays["pieces.scale"] = _rounded(pieces, np.abs(pieces).max(1))
+        for name in self.architecture.linear_maps():
+            smoothed = arrays[f"{name}.weight"] * arrays[f"{name}.input_scale"]
+            arrays[f"{name}.weight"], arrays[f"{name}.scale"] = _rounded(smoothed, _reach(smoothed))
+        return self._replace(arrays=arrays)
+
+    def dequantized(self) -> EncoderWeights:
+        arrays = dict(self.arrays)
+        arrays["pieces.weight"] = arrays["pieces.weight"] * arrays.pop("pieces.scale")[:, None]
+        for name in self.architecture.linear_maps():
+            smoothed = arrays[f"{name}.weight"] * arrays.pop(f"{name}.scale")[:, None]
+            arrays[f"{name}.weight"] = smoothed / arrays[f"{name}.input_scale"]
+        return self._replace(arrays=arrays)
+
+
+def _reach(matrix: Array) -> Array:
+    """For each row, the largest weight or sum of a pair of neighbours.
+
+    Without VNNI, a processor adds each pair of uint8 * int8 products in 16 bits, which saturate.
+    Two weights whose sum is within 128 cannot get there, so the fastest kernel is exact on every processor.
+    """
+    pair_sums = matrix[:, :-1:2] + matrix[:, 1::2]
+    reach: Array = np.maximum(np.abs(matrix).max(1), np.abs(pair_sums).max(1, initial=0))
+    return reach
+
+
+def _rounded(matrix: Array, reach: Array) -> tuple[Array, Array]:
+    """The matrix in int8, and each row's scale."""
+    scale = np.maximum(reach, np.float32(1e-20)) / np.float32(_LARGEST_INT8)
+    return np.rint(matrix / scale[:, None]).astype(np.int8), scale
