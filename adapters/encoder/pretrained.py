@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError
 
 from dparse_nlp.adapters.encoder.weights import CAPITALIZATIONS, Architecture, EncoderWeights
 from dparse_nlp.errors import DparseError
@@ -77,7 +76,9 @@ def load_pretrained(name: str, revision: str, layers: int | None, *, tunable: bo
             **source,
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except DparseError:
+        raise
+    except Exception as error:  # Each library below has classes of its own, and tokenizers has none.
         cause = str(error).partition("\n")[0]
         raise DparseError(
             f"cannot load the encoder {name} ({cause}); check its name or folder, "

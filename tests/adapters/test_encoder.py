@@ -145,7 +145,7 @@ def test_the_unused_pooler_may_be_missing(tiny_encoder, tmp_path):
         ({"model_type": "deberta-v2"}, True, "of the kind 'deberta-v2'; choose a BERT"),
         ({"hidden_act": "relu"}, True, "whose hidden_act is 'relu'"),
         ({"is_decoder": True}, True, "whose is_decoder is True"),
-        ({"model_type": "t5"}, False, "'t5', not a text encoder"),
+        ({"model_type": "t5", "classifier_dropout": 0.0}, False, "'t5', not a text encoder"),
     ],
 )
 def test_a_kind_that_we_cannot_run_is_refused(tiny_encoder, tmp_path, config, tune, message):
