@@ -1,0 +1,94 @@
+"""The one loop over epochs: learn, judge on held-out data, and keep the best."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from dparse_nlp.adapters.protocol import Run
+
+if TYPE_CHECKING:
+    from torch import nn
+
+SomeBatch = TypeVar("SomeBatch")
+Kept = TypeVar("Kept")
+
+
+class Moment(NamedTuple):
+    """Where in training a step is."""
+
+    epoch: int  # From 1.
+    done: float  # The share of all epochs that is over.
+
+
+class Verdict(NamedTuple, Generic[Kept]):
+    """How good the learner is after an epoch."""
+
+    score: float  # Higher is better.
+    report: str  # For the log.
+    # Copies what has been learned. It is called at once, and only for the best epoch so far.
+    keep: Callable[[], Kept]
+
+
+class Epochs(NamedTuple):
+    title: str
+    most: int
+    run: Run
+    # Stop after this many epochs in a row that are worse than the best. 0 never stops early.
+    patience: int = 0
+
+    def train(
+        self,
+        batches: Callable[[], Sequence[SomeBatch]],
+        learn: Callable[[SomeBatch, Moment], None],
+        judge: Callable[[], Verdict[Kept]] | None,
+    ) -> Kept | None:
+        """What the best epoch kept, or None if nothing judges them. A tie goes to the later epoch."""
+        best = None
+        best_score = -math.inf
+        best_epoch = 0
+        epoch = 0
+        for epoch in range(1, self.most + 1):
+            started = time.monotonic()
+            heading = f"{self.title}, epoch {epoch}/{self.most}"
+            steps = batches()
+            for step, batch in enumerate(self.run.track(steps, heading)):
+                learn(batch, Moment(epoch, done=(epoch - 1 + step / len(steps)) / self.most))
+            if judge is None:
+                continue
+            verdict = judge()
+            self.run.log(f"{heading}: {verdict.report} ({time.monotonic() - started:.0f} s)")
+            if verdict.score >= best_score:
+                best = verdict.keep()
+                best_score = verdict.score
+                best_epoch = epoch
+            elif 0 < self.patience <= epoch - best_epoch:
+                break
+        if 0 < best_epoch < epoch:
+            self.run.log(f"{self.title}: keeping epoch {best_epoch}")
+        return best
+
+    def train_module(
+        self,
+        module: nn.Module,
+        batches: Callable[[], Sequence[SomeBatch]],
+        learn: Callable[[SomeBatch, Moment], None],
+        held_out_loss: Callable[[], float],
+    ) -> None:
+        """Leave a PyTorch module as it was at the epoch with the lowest loss, and out of training mode."""
+        import torch
+
+        def judge() -> Verdict[dict[str, Any]]:
+            module.eval()
+            with torch.no_grad():
+                loss = held_out_loss()
+            module.train()
+            return Verdict(-loss, f"held-out loss {loss:.3f}", lambda: copy.deepcopy(module.state_dict()))
+
+        module.train()
+        if (best := self.train(batches, learn, judge)) is not None:
+            module.load_state_dict(best)
+        module.eval()
