@@ -1,11 +1,19 @@
 """What dparse raises when the fault is in its input rather than in itself."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_EXTRA = 'in a clone of dparse, run pip install ".[{}]"'
+_HOW_TO_INSTALL = {
+    "torch": "get its CPU build with pip install torch --index-url https://download.pytorch.org/whl/cpu",
+    **dict.fromkeys(["fastapi", "python_multipart", "starlette", "uvicorn"], _EXTRA.format("serve")),
+    **dict.fromkeys(["onnx", "transformers"], _EXTRA.format("encoder")),
+}
 
 
 class DparseError(Exception):
-    """A mistake that the user can mend. It reads `FILE:LINE: cause, and what to do`."""
+    """A mistake that the user can mend, worded as `FILE:LINE: cause, and what to do`."""
 
 
 class DparseWarning(UserWarning):
@@ -15,3 +23,16 @@ class DparseWarning(UserWarning):
 def nearest(word: str, known: Iterable[str]) -> str:
     """What a message should suggest in place of an unknown word."""
     return difflib.get_close_matches(word, known, 1, 0)[0]
+
+
+@contextmanager
+def explaining_missing_packages() -> Iterator[None]:
+    """Turn the failed import of a package that an install may leave out into advice."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in _HOW_TO_INSTALL:
+            raise
+        raise DparseError(
+            f"this needs the package {error.name}, which is not installed; {_HOW_TO_INSTALL[error.name]}"
+        ) from None

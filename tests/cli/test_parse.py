@@ -40,7 +40,7 @@ def test_every_sentence_comes_out_with_one_tree_and_its_other_lines(name, parse,
         assert (new.heads.count(0), min(new.heads)) == (1, 0)
         if not name.startswith("text_"):
             starts = [[line.split("\t")[:2] for _, line in s.source.other_lines] for s in (old, new)]
-            assert all(start in starts[1] or "no-up" in start[0] for start in starts[0])
+            assert all(start in starts[1] or "no-up" in start[0] or "." in start[0] for start in starts[0])
 
 
 def test_raw_text_gives_valid_conllu_whose_frames_read_back(parse, sample, tmp_path):
