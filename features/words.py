@@ -31,6 +31,8 @@ ATTRIBUTES = (
     "usualFeats",  # The bundle that training saw it with most often.
     "listed",  # The tags that its spelling allows, by the lemmas that training saw or a lexicon listed.
     "stem",  # Its first five letters, which stand for the lemma before there is one.
+    "aliases",  # The parts of speech that the roleset lexicon lists its lemma with.
+    "habit",  # The role that its lemma mostly had in training, if that is a modifier's.
 )
 COLUMN = {name: column for column, name in enumerate(ATTRIBUTES)}
 POSITION, REMAINING = COLUMN["position"], COLUMN["remaining"]
