@@ -1,16 +1,17 @@
 """The one way in: any file that dparse reads becomes a stream of sentences."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing
 
 from dparse_nlp.corpora.detection import refuse_rows, sniff
 from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import StrPath, input_name, is_standard_stream, read_lines
 from dparse_nlp.corpora.layouts import INPUT_FORMATS
+from dparse_nlp.corpora.passages import Passage, closed_up, read_passages
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.tables import draft_table
-from dparse_nlp.corpora.text import draft_text
+from dparse_nlp.corpora.text import cut_by_rules
 from dparse_nlp.errors import DparseError
 
 
@@ -28,7 +29,10 @@ def read(
     with `line_per_sentence` nothing else does. Trees are read as they are: `read_gold` checks them.
     """
     for draft in read_drafts(path, format, encoding, line_per_sentence, paragraph_per_line):
-        yield draft.finish()
+        if isinstance(draft, Passage):
+            yield from cut_by_rules(draft)
+        else:
+            yield draft.finish()
 
 
 def read_drafts(
@@ -38,7 +42,11 @@ def read_drafts(
     line_per_sentence: bool = False,
     paragraph_per_line: bool = False,
     on_bytes: Callable[[int], None] | None = None,
-) -> Iterator[Draft]:
+    *,
+    document: str | None = None,
+    abbreviations: Container[str] = (),
+) -> Iterator[Draft | Passage]:
+    """A draft for each sentence of a table, or the passages of raw text, whose id is `document`."""
     name = input_name(path)
     if format not in (None, *INPUT_FORMATS):
         raise DparseError(f"{name}: unknown format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
@@ -48,7 +56,15 @@ def read_drafts(
         kind, lines = (format, unread) if format else sniff(unread, name, can_wait=can_wait)
         if kind == "text":
             prose = lines if format else refuse_rows(lines, name)
-            yield from draft_text(prose, name, line_per_sentence, paragraph_per_line)
+            passages = read_passages(
+                prose,
+                name,
+                line_per_sentence=line_per_sentence,
+                paragraph_per_line=paragraph_per_line,
+                document=document,
+                abbreviations=abbreviations,
+            )
+            yield from closed_up(passages) if can_wait else passages
         elif kind == "jsonl":
             from dparse_nlp.corpora.jsonl import read_jsonl  # Only this format pays for importing msgspec.
 

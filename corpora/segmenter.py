@@ -1,6 +1,8 @@
 """Finds where sentences end, by their punctuation and the words on either side of it."""
 
 import re
+from collections.abc import Container
+from functools import lru_cache
 
 from dparse_nlp.corpora.tokenizer import EMOTICON, TITLES, words_of
 
@@ -9,7 +11,9 @@ OPENERS = "\"'“‘«„([*¿¡"
 STOPS = ".!?…。！？।؟"
 CANDIDATE = re.compile(rf"[{STOPS}()\]>][{re.escape(CLOSERS)}]{{0,4}}\s++(?=\S)")
 FACE = re.compile(EMOTICON)
-SPEAKER = re.compile(r"(?:I|[A-Z]\w{1,20})\s+(?:said|asked|cried|shouted|replied|whispered|called)[.,]")
+SPEAKER = re.compile(
+    r"(?:I|[A-Z]\w{1,20})[^\S\r\n]+(?:said|asked|cried|shouted|replied|whispered|called)[.,]"
+)
 NEVER_LAST = frozenset(f"{title}." for title in TITLES.split())
 # After an abbreviation, only a word that is seldom a name shows a new sentence.
 STARTERS = frozenset(
@@ -30,6 +34,22 @@ def sentence_starts(text: str, search_from: int = 0) -> list[int]:
             starts.append(end)
             start = end
     return starts
+
+
+def surely_ends_sentence(text: str, abbreviations: Container[str] = ()) -> bool:
+    """Whether not even a lowercase word or a number would continue it."""
+    ending = text.rstrip()
+    if not ending or ending[-1] not in STOPS:
+        return False
+    chunk = ending[-CONTEXT - 1 :].rsplit(None, 1)[-1]
+    if chunk.lstrip(OPENERS).lower() in abbreviations:
+        return False
+    return not ending.endswith(". .") and _is_last_chunk(chunk)
+
+
+@lru_cache(1 << 14)
+def _is_last_chunk(chunk: str) -> bool:
+    return all(sentence_starts(f"{chunk} {word}") for word in ("a", "1"))
 
 
 def _is_boundary(before: str, after: str) -> bool:

@@ -1,100 +1,149 @@
-"""Reads raw text: lines become sentences, each knowing where in the file it stood."""
+"""Makes sentences of raw text, each knowing where in its document it stood. Here the fixed rules cut it."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
-from dparse_nlp.corpora.detection import BOM
-from dparse_nlp.corpora.draft import Draft
+from dparse_nlp.corpora.kept import NOTHING_KEPT, Kept
 from dparse_nlp.corpora.layouts import TEXT
-from dparse_nlp.corpora.limits import MAX_RAW_CHARACTERS, MAX_RAW_WORDS
-from dparse_nlp.corpora.segmenter import STOPS, sentence_starts
-from dparse_nlp.corpora.sentence import Sentence, Source
+from dparse_nlp.corpora.limits import MAX_RAW_WORDS
+from dparse_nlp.corpora.passages import Passage, line_ends, read_passages
+from dparse_nlp.corpora.segmenter import sentence_starts
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Multiword, Sentence, Setting, Source
+from dparse_nlp.corpora.spacing import NO_SPACE
 from dparse_nlp.corpora.tokenizer import split_words
 from dparse_nlp.errors import DparseWarning
 
-CHARACTERS_PER_WORD = 5
+_SOURCE = Source(TEXT, {})
+_PREDICTED = frozenset({"words"})
+
+
+class Cut(NamedTuple):
+    """A sentence's words, and its first and last offset in its passage."""
+
+    start: int
+    end: int
+    forms: list[str]
+    misc: Sequence[str]
+    multiwords: Sequence[Multiword] = ()
+    # Of each word in the passage. Needed only where a form is not spelled as it was typed.
+    offsets: Sequence[tuple[int, int]] | None = None
 
 
 def read_text(
     lines: Iterable[str], name: str, *, line_per_sentence: bool = False, paragraph_per_line: bool = False
 ) -> Iterator[Sentence]:
-    return map(Draft.finish, draft_text(lines, name, line_per_sentence, paragraph_per_line))
+    for passage in read_passages(
+        lines, name, line_per_sentence=line_per_sentence, paragraph_per_line=paragraph_per_line
+    ):
+        yield from cut_by_rules(passage)
 
 
-def draft_text(
-    lines: Iterable[str], name: str, line_per_sentence: bool, paragraph_per_line: bool
-) -> Iterator[Draft]:
-    offset, number = 0, 1
-    for stretch in _stretches(lines, line_per_sentence, line_per_sentence or paragraph_per_line):
-        if text := stretch.strip():
-            indent = stretch.index(text[0])
-            place = f"{name}:{number + _line_ends(stretch[:indent]) if indent else number}"
-            draft = Draft(
-                range(len(text) // CHARACTERS_PER_WORD + 1), _tokenized, (text, offset + indent, place)
-            )
-            if len(text) <= MAX_RAW_WORDS or len(split_words(text)[0]) <= MAX_RAW_WORDS:
-                yield draft
-            else:
-                yield from map(Draft.of, _parts(draft.finish()))
-        offset += len(stretch)
-        number += _line_ends(stretch)
+def sentences_of(passage: Passage, cuts: Sequence[Cut]) -> list[Sentence]:
+    """The sentences, which between them hold every character of the passage."""
+    if not cuts:
+        return []
+    plain = passage.plain
+    before = passage.text[: cuts[0].start]
+    opens = passage.opens
+    line = passage.line
+    counted = 0
+    sentences = []
+    next_starts = [*(cut.start for cut in cuts[1:]), len(plain)]
+    for (start, end, forms, misc, multiwords, offsets), next_start in zip(cuts, next_starts, strict=True):
+        line += line_ends(plain[counted:start])
+        counted = start
+        if offsets is not None:
+            offsets = [(passage.start + first, passage.start + last) for first, last in offsets]
+        setting = Setting(
+            plain[start:end],
+            passage.start + start,
+            offsets,
+            before,
+            passage.text[end:next_start],
+            passage.document,
+            passage.paragraph,
+            opens,
+        )
+        blank = [EMPTY] * len(forms)
+        sentence = Sentence(
+            forms,
+            lemmas=blank,
+            upos=blank.copy(),
+            xpos=blank.copy(),
+            heads=[NO_HEAD] * len(forms),
+            deprels=blank.copy(),
+            predicted=_PREDICTED,
+            place=f"{passage.name}:{line}",
+            source=_SOURCE,
+            misc=misc,
+            multiwords=multiwords,
+            setting=setting,
+        )
+        sentences.append(sentence)
+        before = ""
+        opens = None
+    return sentences
 
 
-def _line_ends(text: str) -> int:
-    return text.count("\n") or text.count("\r")
-
-
-def _stretches(lines: Iterable[str], whole_lines: bool, end_at_line: bool) -> Iterator[str]:
-    """Every character of the input, in stretches that each hold one sentence or none."""
-    pending = ""
-    searched = 0
-    for line in lines:
-        line = line.replace(BOM, " ")
-        pending += line
-        if not whole_lines:
-            start = 0
-            for end in sentence_starts(pending, searched):
-                yield pending[start:end]
-                start = end
-            pending = pending[start:]
-        if line[-1] in "\r\n" and (end_at_line or line.isspace() or _is_finished(pending)):
-            yield pending
-            pending = ""
-        elif len(pending) > MAX_RAW_CHARACTERS:
-            # A long line comes in pieces, and the next may continue this one's last word.
-            unfinished = 0 if pending[-1].isspace() else len(pending.rsplit(None, 1)[-1])
-            cut = len(pending) - (unfinished if unfinished < MAX_RAW_CHARACTERS else 0)
-            yield pending[:cut]
-            pending = pending[cut:]
-        # Whether this line's end is a sentence's may show only with the next line.
-        searched = max(0, len(pending) - len(line))
-    yield pending
-
-
-def _is_finished(text: str) -> bool:
-    """Whether not even a lowercase word or a number would continue it. A pipe may be waiting to hear."""
-    ending = text.rstrip()
-    return ending[-1] in STOPS and all(sentence_starts(text + word, len(ending) - 1) for word in "a1")
-
-
-def _tokenized(text: str, start: int, place: str) -> Sentence:
-    return _sentence(*split_words(text), text, start, place)
-
-
-def _sentence(forms: list[str], misc: Sequence[str], text: str, start: int, place: str) -> Sentence:
-    sentence = Sentence.from_forms(forms)
-    sentence.place = place
-    sentence.source = Source(TEXT, {"MISC": misc}, (), (), text, start)
-    return sentence
-
-
-def _parts(sentence: Sentence) -> Iterator[Sentence]:
-    source, spans, place = sentence.source, sentence.offsets(), sentence.place
-    assert source is not None
-    assert spans is not None
+def warn_of_endless_sentence(passage: Passage, start: int) -> None:
+    place = f"{passage.name}:{passage.line + line_ends(passage.text[:start])}"
     warnings.warn(f"{place}: no sentence end within {MAX_RAW_WORDS:,} words; split there", DparseWarning, 2)
-    for first in range(0, len(sentence), MAX_RAW_WORDS):
+
+
+def cut_by_rules(passage: Passage, kept: Kept = NOTHING_KEPT) -> list[Sentence]:
+    text = passage.plain
+    whole = kept.spans(text)
+    starts = [] if passage.is_one_sentence else sentence_starts(text)
+    if whole:
+        inside = {offset for first, last in whole for offset in range(first + 1, last)}
+        starts = [start for start in starts if start not in inside]
+    cuts = []
+    for start, end in pairwise([0, *starts, len(text)]):
+        stretch = text[start:end].lstrip()
+        if not stretch:
+            continue
+        start = end - len(stretch)
+        end = start + len(stretch.rstrip())
+        if own := [span for span in whole if start <= span[0] < end]:
+            cut = _cut_around(text, start, end, own)
+        else:
+            cut = Cut(start, end, *split_words(stretch))
+        if len(cut.forms) > MAX_RAW_WORDS:
+            warn_of_endless_sentence(passage, start)
+            cuts += _parts(text, cut)
+        else:
+            cuts.append(cut)
+    return sentences_of(passage, cuts)
+
+
+def _offsets(text: str, start: int, forms: Iterable[str]) -> list[tuple[int, int]]:
+    offsets = []
+    for form in forms:
+        start = text.index(form, start)
+        offsets.append((start, start + len(form)))
+        start += len(form)
+    return offsets
+
+
+def _cut_around(text: str, start: int, end: int, whole: list[tuple[int, int]]) -> Cut:
+    """A sentence in which each of the spans `whole` is one word."""
+    offsets = []
+    done = start
+    for first, last in whole:
+        offsets += _offsets(text, done, split_words(text[done:first], ends_sentence=False)[0])
+        offsets.append((first, last))
+        done = last
+    offsets += _offsets(text, done, split_words(text[done:end])[0])
+    forms = [" ".join(text[first:last].split()) for first, last in offsets]
+    misc = [NO_SPACE if left[1] == right[0] else EMPTY for left, right in pairwise(offsets)]
+    return Cut(start, end, forms, [*misc, EMPTY], offsets=offsets)
+
+
+def _parts(text: str, cut: Cut) -> Iterator[Cut]:
+    offsets = cut.offsets or _offsets(text, cut.start, cut.forms)
+    for first in range(0, len(cut.forms), MAX_RAW_WORDS):
         part = slice(first, first + MAX_RAW_WORDS)
-        start, end = spans[first][0], spans[part][-1][1]
-        text = source.text[start - source.start : end - source.start]
-        yield _sentence(sentence.forms[part], source.columns["MISC"][part], text, start, place)
+        own = offsets[part]
+        yield Cut(own[0][0], own[-1][1], cut.forms[part], cut.misc[part], offsets=own)

@@ -7,7 +7,8 @@ patterns is bounded or cannot fail once entered, which keeps the time linear.
 import re
 import unicodedata
 
-NO_SPACE = "SpaceAfter=No"
+from dparse_nlp.corpora.spacing import NO_SPACE
+
 MAX_CACHED_CHUNKS = 100_000
 MAX_CACHED_LENGTH = 40
 
@@ -114,13 +115,14 @@ class _Words(dict[str, tuple[str, ...]]):
 words_of = _Words().__getitem__
 
 
-def split_words(sentence: str) -> tuple[list[str], list[str]]:
+def split_words(sentence: str, *, ends_sentence: bool = True) -> tuple[list[str], list[str]]:
     """The words of a sentence, and their MISC cells."""
     chunks = list(map(words_of, sentence.split()))
-    *before, last = chunks[-1]
-    # A sentence's last period is a word of its own, even where an abbreviation shares it.
-    if last[-1] == "." and last[0].isalpha():
-        chunks[-1] = (*before, last[:-1], ".")
+    if chunks and ends_sentence:
+        *before, last = chunks[-1]
+        # A sentence's last period is a word of its own, even where an abbreviation shares it.
+        if last[-1] == "." and last[0].isalpha():
+            chunks[-1] = (*before, last[:-1], ".")
     forms: list[str] = []
     misc: list[str] = []
     for words in chunks:

@@ -48,7 +48,7 @@ def test_words(marked):
 @pytest.mark.parametrize("space", [" ", "\n"])
 def test_sentences(marked, space):
     text = marked.replace("| ", space).replace("the ", f"the{space}")
-    assert [" ".join(s.source.text.split()) for s in sentences(text)] == marked.split("| ")
+    assert [" ".join(s.setting.text.split()) for s in sentences(text)] == marked.split("| ")
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_sentences(marked, space):
     ],
 )
 def test_what_a_line_end_means(options, expected):
-    assert [s.source.text for s in sentences("A cat. A\ndog\n \nEnd", **options)] == expected
+    assert [s.setting.text for s in sentences("A cat. A\ndog\n \nEnd", **options)] == expected
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

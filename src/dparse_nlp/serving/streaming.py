@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby, islice
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -15,11 +15,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from dparse_nlp.components.options import Options
 from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import is_standard_stream
-from dparse_nlp.corpora.reader import read_drafts
+from dparse_nlp.corpora.passages import Passage, closed_up
 from dparse_nlp.corpora.writer import Piece, output_layout, render_piece
 from dparse_nlp.errors import DparseError
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load
+from dparse_nlp.segmenting.splitter import Splitter
 
 # A batch from a pipe stops filling once the pipe has been quiet, or the batch has waited, this many seconds.
 QUIET, PATIENCE = 0.02, 0.5
@@ -60,19 +61,26 @@ def _load(path: str, _modified: float | None) -> Model:
 def read_parts(
     job: Job, model: Model, paths: Sequence[str], on_bytes: Callable[[int], None] | None = None
 ) -> Iterator[Part]:
+    splitter = Splitter(model)
     drafts = chain.from_iterable(
-        read_drafts(path, job.format, job.encoding, job.line_per_sentence, on_bytes=on_bytes)
+        splitter.read_file(path, job.format, job.encoding, job.line_per_sentence, on_bytes=on_bytes)
         for path in paths
     )
     source = Feed(drafts) if total_bytes(paths) is not None else BackgroundFeed(drafts, SENTENCES_AHEAD)
     batches: Callable[[Any], Iterator[Any]] = model.batches  # It counts forms, which drafts have too.
     number, opening = 1, None
-    while batch := next(batches(source.burst()), None):
-        opening = opening or batch[0]
-        yield Part(batch, number, opening)
-        number += len(batch)
+    while first := list(islice(burst := source.burst(), 1)):
+        for batch in batches(_drafts(splitter, closed_up(chain(first, burst)))):
+            opening = opening or batch[0]
+            yield Part(batch, number, opening)
+            number += len(batch)
     if source.error:
         raise source.error
+
+
+def _drafts(splitter: Splitter, items: Iterable[Draft | Passage]) -> Iterator[Draft]:
+    for is_raw, run in groupby(items, lambda item: isinstance(item, Passage)):
+        yield from map(Draft.of, splitter.stream(run)) if is_raw else run
 
 
 def parse_parts(job: Job, model: Model, parts: Iterable[Part]) -> Iterator[Piece]:
