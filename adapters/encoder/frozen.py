@@ -89,19 +89,23 @@ class FrozenEncoder(Adapter):
             width = len(statistics["mean"])
             self._context = Context(width, settings.context_units, settings.context_layers, settings.dropout)
 
+    def _placed(self, context: Context) -> Context:
+        is_there = context.projection.weight.device.type == torch.device(self.device).type
+        return context if is_there else context.to(self.device)
+
     def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense:
         centered = self._vectors(sentences, training) - self._statistics["mean"]
         vectors: Array = centered / self._statistics["spread"]
         if not self._context:
             return vectors
-        context = self._context.to(self.device).train(training)
+        context = self._placed(self._context).train(training)
         both_ways = readings([len(words) for words in sentences], self.device)
         with torch.set_grad_enabled(training):
             states: torch.Tensor = context(torch.as_tensor(vectors, device=self.device), both_ways)
         return states if training else states.cpu().numpy()
 
     def parameters(self, task: str) -> list[torch.nn.Parameter]:
-        return list(self._context.to(self.device).parameters()) if self._context else []
+        return list(self._placed(self._context).parameters()) if self._context else []
 
     def tensors(self) -> dict[str, Array]:
         return self._statistics | (weights_of(self._context, "context.") if self._context else {})

@@ -1,4 +1,9 @@
-"""The ONNX graph of an int8 encoder. It is built from the tensors, so a model file holds no operators."""
+"""The ONNX graph of an int8 encoder. It is built from the tensors, so a model file holds no operators.
+
+Attention and layer norm are written out: on a CPU, ONNX Runtime's fused operators for them are slower.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,7 +11,42 @@ from dparse_nlp.adapters.encoder.onnx_writer import GraphWriter
 from dparse_nlp.adapters.encoder.weights import EncoderWeights
 from dparse_nlp.features.kernels import Array
 
-_ZERO_POINT = np.array(128, np.uint8)
+_INPUTS = {
+    "embeddings": np.float32,  # [pieces, width]
+    # Each [windows, heads, length]: rows of the projections, as [pieces * 3 * heads, head width].
+    "queries": np.int64,
+    "keys": np.int64,
+    "values": np.int64,
+    "mask": np.float32,  # [windows, heads, length, length]
+    "results": np.int64,  # [pieces, heads]: rows of [windows * heads * length, head width].
+}
+_MASKED = np.float32(-30_000)
+
+# Which of the 256 levels stands for 0. GELU is never below _LEAST_GELU, so it needs few levels under 0.
+_MIDDLE_LEVEL = 128
+_GELU_ZERO_LEVEL = 24
+_LEAST_GELU = -0.171
+
+
+def graph_inputs(embeddings: Array, lengths: Array, padded_length: int, heads: int) -> dict[str, Array]:
+    """For windows of these lengths, whose pieces' embeddings are end to end."""
+    places = np.arange(padded_length)
+    is_real = places < lengths[:, None]
+    openings = np.cumsum(lengths) - lengths
+    piece_of_slot = openings[:, None] + places * is_real  # Padding repeats its window's opening piece.
+    head = np.arange(heads)
+    queries = piece_of_slot[:, None, :] * 3 * heads + head[:, None]
+    mask = np.empty((len(lengths), heads, padded_length, padded_length), np.float32)
+    mask[:] = (~is_real * _MASKED)[:, None, None, :]
+    window, place = np.nonzero(is_real)
+    return {
+        "embeddings": embeddings,
+        "queries": queries,
+        "keys": queries + heads,
+        "values": queries + 2 * heads,
+        "mask": mask,
+        "results": (window[:, None] * heads + head) * padded_length + place[:, None],
+    }
 
 
 def _float(value: float) -> Array:
@@ -17,25 +57,31 @@ def _integers(*values: int) -> Array:
     return np.array(values, np.int64)
 
 
-class EncoderGraph:
-    """Maps the summed embeddings of some windows' pieces to their states, both [pieces, width].
+class _Rounded(NamedTuple):
+    """In uint8: (levels - zero_level) * step. With a step for each piece, none bears on another."""
 
-    Attention pads the windows to one length. Its inputs:
-      piece_of_slot  [windows, length]
-      is_real        [windows, length]
-      slot_of_piece  [pieces], in the flattened slots
-    """
+    levels: str  # [pieces, any width]
+    steps: str  # [pieces]
+    zero_level: int
+
+
+class EncoderGraph:
+    """Maps the summed embeddings of some windows' pieces to their states, both [pieces, width]."""
 
     def __init__(self, weights: EncoderWeights) -> None:
         self._sizes = weights.architecture
         self._arrays = weights.arrays
-        self._writer = writer = GraphWriter()
-        self._apply = writer.apply
-        self._piece_of_slot = writer.input("piece_of_slot", np.int64)
-        self._is_real = writer.input("is_real", np.int32)
-        self._slot_of_piece = writer.input("slot_of_piece", np.int64)
+        self._writer = GraphWriter()
+        self._apply = apply = self._writer.apply
+        for name, dtype in _INPUTS.items():
+            self._writer.input(name, dtype)
+        piece_count = apply("Shape", "embeddings", end=1)
+        self._zero_levels = {
+            level: apply("Expand", np.array(level, np.uint8), piece_count)
+            for level in (_MIDDLE_LEVEL, _GELU_ZERO_LEVEL)
+        }
 
-        states = self._normalized("embedding_norm", writer.input("embeddings", np.float32))
+        states = self._normalized("embedding_norm", "embeddings")
         if "projection.weight" in self._arrays:
             states = self._linear("projection", states)
         for layer in range(self._sizes.layers):
@@ -46,24 +92,29 @@ class EncoderGraph:
         return self._writer.model({self._output: np.float32})
 
     def _layer(self, name: str, states: str) -> str:
-        attended = self._linear(f"{name}.attention_output", self._attend(f"{name}.query_key_value", states))
-        states = self._normalized(f"{name}.attention_norm", self._apply("Add", states, attended))
-        expanded = self._apply("com.microsoft.Gelu", self._linear(f"{name}.expansion", states))
-        transformed = self._linear(f"{name}.contraction", expanded)
-        return self._normalized(f"{name}.output_norm", self._apply("Add", states, transformed))
-
-    def _attend(self, name: str, states: str) -> str:
         apply = self._apply
-        width = self._sizes.width
-        padded = apply("Gather", self._linear(name, states), self._piece_of_slot)
-        parts = [
-            apply("Slice", padded, _integers(i * width), _integers((i + 1) * width), _integers(2))
-            for i in range(3)
-        ]
-        mixed = apply(
-            "com.microsoft.MultiHeadAttention", *parts, "", self._is_real, num_heads=self._sizes.heads
-        )
-        return apply("Gather", apply("Reshape", mixed, _integers(-1, width)), self._slot_of_piece)
+        mixed = self._attend(self._linear(f"{name}.query_key_value", states))
+        attended = self._linear(f"{name}.attention_output", mixed)
+        states = self._normalized(f"{name}.attention_norm", apply("Add", attended, states))
+
+        expansion = f"{name}.expansion"
+        expanded = self._product(expansion, self._rounded_input(expansion, states))
+        # GELU by way of tanh is off by at most 0.0005, a fraction of the rounding that follows.
+        activated = apply("com.microsoft.FastGelu", expanded, self._arrays[f"{expansion}.bias"])
+        contracted = self._product(f"{name}.contraction", self._rounded_gelu(activated))
+        transformed = apply("Add", contracted, self._arrays[f"{name}.contraction.bias"])
+        return self._normalized(f"{name}.output_norm", apply("Add", transformed, states))
+
+    def _attend(self, projections: str) -> str:
+        """softmax(Q K' / sqrt(head width) + mask) V. The gathers also pad, and put the heads first."""
+        apply = self._apply
+        head_width = self._sizes.width // self._sizes.heads
+        by_head = apply("Reshape", projections, _integers(-1, head_width))
+        query, key, value = (apply("Gather", by_head, rows) for rows in ("queries", "keys", "values"))
+        scores = apply("com.microsoft.FusedMatMul", query, key, transB=1, alpha=head_width**-0.5)
+        shares = apply("Softmax", apply("Add", scores, "mask"))
+        mixed = apply("Reshape", apply("MatMul", shares, value), _integers(-1, head_width))
+        return apply("Reshape", apply("Gather", mixed, "results"), _integers(-1, self._sizes.width))
 
     def _normalized(self, name: str, states: str) -> str:
         gain = self._arrays[f"{name}.weight"]
@@ -71,13 +122,32 @@ class EncoderGraph:
         return self._apply("LayerNormalization", states, gain, bias, epsilon=self._sizes.epsilon)
 
     def _linear(self, name: str, states: str) -> str:
-        """Each row is rounded on a scale of its own, so that no piece bears on another."""
+        product = self._product(name, self._rounded_input(name, states))
+        return self._apply("Add", product, self._arrays[f"{name}.bias"])
+
+    def _product(self, name: str, inputs: _Rounded) -> str:
+        """A linear map without its bias."""
         apply = self._apply
-        smoothed = apply("Mul", states, 1 / self._arrays[f"{name}.input_scale"])
-        largest = apply("ReduceMax", apply("Abs", smoothed), axes=[1])
-        step = apply("Add", apply("Mul", largest, _float(1 / 127)), _float(1e-20))
-        rounded = apply("QuantizeLinear", apply("Div", smoothed, step), _float(1), _ZERO_POINT)
         weight = self._arrays[f"{name}.weight"].T
         scale = self._arrays[f"{name}.scale"]
-        product = apply("com.microsoft.MatMulIntegerToFloat", rounded, weight, _float(1), scale, _ZERO_POINT)
-        return apply("Add", apply("Mul", product, step), self._arrays[f"{name}.bias"])
+        zero_level = np.array(inputs.zero_level, np.uint8)
+        in_steps = apply(
+            "com.microsoft.MatMulIntegerToFloat", inputs.levels, weight, _float(1), scale, zero_level
+        )
+        return apply("Mul", in_steps, apply("Unsqueeze", inputs.steps, _integers(1)))
+
+    def _rounded_input(self, name: str, states: str) -> _Rounded:
+        if (input_scale := self._arrays.get(f"{name}.input_scale")) is not None:
+            states = self._apply("Mul", states, 1 / input_scale)
+        return self._rounded(states, self._apply("Abs", states), _MIDDLE_LEVEL, least_step=1e-20)
+
+    def _rounded_gelu(self, states: str) -> _Rounded:
+        return self._rounded(states, states, _GELU_ZERO_LEVEL, least_step=-_LEAST_GELU / _GELU_ZERO_LEVEL)
+
+    def _rounded(self, states: str, sizes: str, zero_level: int, least_step: float) -> _Rounded:
+        """The largest of a piece's `sizes` gets the top level."""
+        apply = self._apply
+        largest = apply("ReduceMax", sizes, axes=[1], keepdims=0)
+        steps = apply("Max", apply("Mul", largest, _float(1 / (255 - zero_level))), _float(least_step))
+        levels = apply("QuantizeLinear", states, steps, self._zero_levels[zero_level], axis=0)
+        return _Rounded(levels, steps, zero_level)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -20,8 +20,6 @@ from dparse_nlp.features.kernels import Array
 _ROW_MULTIPLE = 8
 # Its exponential is exactly 0. Minus infinity could give NaN in a kernel that works block by block.
 _MASKED = -30_000.0
-# How much of an input channel's size moves into the weights (SmoothQuant's alpha).
-_SMOOTHING = 0.5
 
 
 class AttentionRows(NamedTuple):
@@ -78,14 +76,24 @@ class SmoothedLinear(nn.Linear):
         super().__init__(inputs, outputs)
         self.register_buffer("input_scale", torch.ones(inputs))
 
-    def smooth(self, inputs: Tensor) -> None:
-        """Sets input_scale[i] = size(x[:, i])^alpha / size(W[:, i])^(1 - alpha), from typical inputs."""
-        input_size = inputs.float().abs().amax(0)
-        weight_size = self.weight.abs().amax(0)
-        # A channel that these inputs happen not to excite must not be magnified.
-        input_size = input_size.clamp(min=input_size.median().clamp(min=1e-6))
-        weight_size = weight_size.clamp(min=weight_size.median().clamp(min=1e-6))
-        self.input_scale.copy_(input_size**_SMOOTHING / weight_size ** (1 - _SMOOTHING))
+    def smooth(self, inputs: Tensor, source_bias: Tensor, residual_bias: Tensor) -> None:
+        """Centers and scales inputs like these for rounding. The network's function stays as it is.
+
+        Their mean moves out of the bias that they come from, into those of the two paths that they take.
+        """
+        mean = inputs.mean(0)
+        source_bias -= mean
+        residual_bias += mean
+        self.bias.add_(self.weight @ mean)
+        # This splits a channel's size evenly between its inputs and its weights, for the least error in all.
+        input_size = _floored(inputs.std(0))
+        weight_size = _floored(self.weight.square().mean(0).sqrt())
+        self.input_scale.copy_((input_size / weight_size).sqrt())
+
+
+def _floored(sizes: Tensor) -> Tensor:
+    """A channel that happens to be quiet must not be magnified."""
+    return sizes.clamp(min=sizes.median() / 4 + 1e-6)
 
 
 class TransformerLayer(nn.Module):
@@ -93,10 +101,10 @@ class TransformerLayer(nn.Module):
         super().__init__()
         self.heads = sizes.heads
         self.query_key_value = SmoothedLinear(sizes.width, 3 * sizes.width)
-        self.attention_output = SmoothedLinear(sizes.width, sizes.width)
+        self.attention_output = nn.Linear(sizes.width, sizes.width)
         self.attention_norm = nn.LayerNorm(sizes.width, sizes.epsilon)
         self.expansion = SmoothedLinear(sizes.width, sizes.inner_width)
-        self.contraction = SmoothedLinear(sizes.inner_width, sizes.width)
+        self.contraction = nn.Linear(sizes.inner_width, sizes.width)
         self.output_norm = nn.LayerNorm(sizes.width, sizes.epsilon)
 
     def forward(self, states: Tensor, rows: AttentionRows, dropout: float) -> Tensor:
@@ -127,9 +135,7 @@ class EncoderNetwork(nn.Module):
         self.capitalizations = nn.Embedding(CAPITALIZATIONS, sizes.embedding_width)
         self.embedding_norm = nn.LayerNorm(sizes.embedding_width, sizes.epsilon)
         is_projected = sizes.embedding_width != sizes.width
-        self.projection = (
-            SmoothedLinear(sizes.embedding_width, sizes.width) if is_projected else nn.Identity()
-        )
+        self.projection = nn.Linear(sizes.embedding_width, sizes.width) if is_projected else nn.Identity()
         self.layers = nn.ModuleList(TransformerLayer(sizes) for _ in range(sizes.layers))
 
     @classmethod
@@ -189,14 +195,30 @@ class EncoderNetwork(nn.Module):
         states: Array = self(packed).cpu().numpy()
         return states
 
+    @torch.no_grad()
     def smooth(self, packed: PackedPieces) -> None:
-        """Fits each linear map's `input_scale` to these pieces."""
+        """Prepares the smoothed linear maps for rounding, by their inputs on these pieces."""
+        inputs: dict[nn.Module, Tensor] = {}
+
+        def record(linear: nn.Module, arguments: tuple[Tensor]) -> None:
+            inputs[linear] = arguments[0].float()
+
         with ExitStack() as hooks:
             for module in self.modules():
                 if isinstance(module, SmoothedLinear):
-                    hook = module.register_forward_pre_hook(lambda linear, inputs: linear.smooth(*inputs))
-                    hooks.callback(hook.remove)
-            self.word_states(packed)
+                    hooks.callback(module.register_forward_pre_hook(record).remove)
+            self(packed)
+
+        source = self.projection if isinstance(self.projection, nn.Linear) else self.embedding_norm
+        for layer in self._layers():
+            attention = layer.query_key_value
+            expansion = layer.expansion
+            attention.smooth(inputs[attention], source.bias, layer.attention_output.bias)
+            expansion.smooth(inputs[expansion], layer.attention_norm.bias, layer.contraction.bias)
+            source = layer.output_norm
+
+    def _layers(self) -> list[TransformerLayer]:
+        return cast(list[TransformerLayer], list(self.layers))
 
     def select_tuned(self, top_layers: int, pieces: bool) -> None:
         """Lets the top layers learn. With 0, all do, and the embeddings too: those of `pieces` if wanted."""

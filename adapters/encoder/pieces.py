@@ -78,10 +78,10 @@ class PackedPieces(NamedTuple):
 
 
 class PieceCutter:
-    def __init__(self, tokenizer_json: str, architecture: Architecture, pieces_per_word: int) -> None:
+    def __init__(self, tokenizer_json: bytes, architecture: Architecture, pieces_per_word: int) -> None:
         """Raises ValueError if the tokenizer is unreadable."""
         try:
-            tokenizer = Tokenizer.from_str(tokenizer_json)
+            tokenizer = Tokenizer.from_buffer(tokenizer_json)
         except BaseException as error:  # A fault in the library's Rust is no Exception.
             if isinstance(error, KeyboardInterrupt | SystemExit):
                 raise

@@ -164,9 +164,9 @@ def converted(pretrained: Pretrained, window: int) -> EncoderWeights:
         closing=special[1],
         unknown=tokenizer.unk_token_id or 0,
     )
-    for name, (_, inputs) in architecture.linear_maps().items():
-        ours[f"{name}.input_scale"] = np.ones(inputs, np.float32)
-    return EncoderWeights(architecture, tokenizer.backend_tokenizer.to_str(), ours)
+    for name in architecture.smoothed_maps():
+        ours[f"{name}.input_scale"] = np.ones(architecture.width, np.float32)
+    return EncoderWeights(architecture, tokenizer.backend_tokenizer.to_str().encode(), ours)
 
 
 def _embeddings(theirs: dict[str, Array], config: Any, window: int) -> dict[str, Array]:

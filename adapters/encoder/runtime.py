@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
-from dparse_nlp.adapters.encoder.graph import EncoderGraph
+from dparse_nlp.adapters.encoder.graph import EncoderGraph, graph_inputs
 from dparse_nlp.adapters.encoder.pieces import PackedPieces, ranges
 from dparse_nlp.adapters.encoder.weights import EncoderWeights
 from dparse_nlp.features.kernels import Array
@@ -15,23 +18,36 @@ from dparse_nlp.features.kernels import Array
 # and so does the order of every sum.
 _LENGTH_MULTIPLE = 4
 # One run takes about this many pieces, whose states stay in the processor's cache.
-_RUN_PIECES = 256
+_RUN_PIECES = 384
+_MOST_THREADS = 8
 
 
 def _session(model: bytes) -> Any:
-    os.environ.setdefault(
-        "ORT_DISABLE_TELEMETRY", "1"
-    )  # Some builds would report their use over the network.
+    # Some builds would report their use over the network.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    # Without a pool of threads nothing spins, and a session survives a fork.
+    # Without a pool of its own nothing spins, and a session survives a fork. We share out whole runs.
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False  # It would keep a plan for each shape of input.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_limit() -> int:
+    """As many threads as NumPy may use now, by threadpoolctl and by OMP_NUM_THREADS."""
+    limits = [library["num_threads"] for library in _blas().info()]
+    if (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        limits.append(int(wanted))
+    return max(1, min(_MOST_THREADS, os.cpu_count() or 1, *limits))
 
 
 def _runs(window_lengths: Array) -> Iterator[tuple[Array, int]]:
@@ -48,16 +64,28 @@ class Int8Encoder:
     def __init__(self, weights: EncoderWeights) -> None:
         self._arrays = weights.arrays
         self._width = weights.architecture.width
+        self._heads = weights.architecture.heads
         self._session = _session(EncoderGraph(weights).serialized())
 
     def word_states(self, packed: PackedPieces) -> Array:
         """[words, width]: the mean of each word's pieces in the top layer."""
         states = np.empty((len(packed.ids), self._width), np.float32)
         openings = np.cumsum(packed.window_lengths) - packed.window_lengths
-        for chosen, padded_length in _runs(packed.window_lengths):
+
+        def fill(run: tuple[Array, int]) -> None:
+            chosen, padded_length = run
             lengths = packed.window_lengths[chosen]
             pieces = ranges(openings[chosen], lengths)
-            states[pieces] = self._run(self._embeddings(packed, pieces), lengths, padded_length)
+            inputs = graph_inputs(self._embeddings(packed, pieces), lengths, padded_length, self._heads)
+            states[pieces] = self._session.run(None, inputs)[0]
+
+        runs = list(_runs(packed.window_lengths))
+        if len(runs) > 1 and (threads := thread_limit()) > 1:
+            with ThreadPoolExecutor(threads) as pool:  # No thread outlives the call.
+                list(pool.map(fill, runs))
+        else:
+            for run in runs:
+                fill(run)
         return _word_means(states, packed)
 
     def _embeddings(self, packed: PackedPieces, pieces: Array) -> Array:
@@ -66,19 +94,6 @@ class Int8Encoder:
         summed += self._arrays["positions.weight"][packed.positions[pieces]]
         summed += self._arrays["capitalizations.weight"][packed.capitalizations[pieces]]
         return summed
-
-    def _run(self, embeddings: Array, lengths: Array, padded_length: int) -> Array:
-        places = np.arange(padded_length)
-        is_real = places < lengths[:, None]
-        openings = np.cumsum(lengths) - lengths
-        inputs = {
-            "embeddings": embeddings,
-            "piece_of_slot": openings[:, None] + places * is_real,
-            "is_real": is_real.astype(np.int32),
-            "slot_of_piece": np.flatnonzero(is_real),
-        }
-        states: Array = self._session.run(None, inputs)[0]
-        return states
 
 
 def _word_means(states: Array, packed: PackedPieces) -> Array:

@@ -49,6 +49,10 @@ class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             maps[f"layers.{layer}.contraction"] = self.width, self.inner_width
         return maps
 
+    def smoothed_maps(self) -> list[str]:
+        """The linear maps after a layer norm, where a few channels are far larger than the rest."""
+        return [name for name in self.linear_maps() if name.endswith(("query_key_value", "expansion"))]
+
     def layout(self, quantized: bool) -> dict[str, tuple[type, tuple[int, ...]]]:
         """The type and shape of each tensor."""
         matrices = {"pieces": (self.vocabulary, self.embedding_width), **self.linear_maps()}
@@ -58,9 +62,8 @@ class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             "embedding_norm.weight": (self.embedding_width,),
             "embedding_norm.bias": (self.embedding_width,),
         }
-        for name, (outputs, inputs) in self.linear_maps().items():
-            floats[f"{name}.bias"] = (outputs,)
-            floats[f"{name}.input_scale"] = (inputs,)
+        floats |= {f"{name}.bias": (outputs,) for name, (outputs, _) in self.linear_maps().items()}
+        floats |= {f"{name}.input_scale": (self.width,) for name in self.smoothed_maps()}
         for layer in range(self.layers):
             for norm in ("attention_norm", "output_norm"):
                 floats[f"layers.{layer}.{norm}.weight"] = (self.width,)
@@ -83,10 +86,11 @@ class EncoderWeights(NamedTuple):
 
     A linear map is y = x W' + bias. In int8, W[o, i] = weight[o, i] * scale[o] / input_scale[i].
     x is divided by `input_scale` before it is rounded, which tames its outlier channels (as in SmoothQuant).
+    Only the smoothed maps have one.
     """
 
     architecture: Architecture
-    tokenizer_json: str
+    tokenizer_json: bytes
     arrays: dict[str, Array]
 
     @property
@@ -96,7 +100,7 @@ class EncoderWeights(NamedTuple):
     def tensors(self) -> dict[str, Array]:
         return self.arrays | {
             "architecture": as_tensor(msgspec.json.encode(self.architecture)),
-            "tokenizer": as_tensor(self.tokenizer_json.encode()),
+            "tokenizer": as_tensor(self.tokenizer_json),
         }
 
     @classmethod
@@ -115,14 +119,14 @@ class EncoderWeights(NamedTuple):
                 raise ValueError(f"{name} is not finite")
             if name.endswith("scale") and array.min() <= 0:
                 raise ValueError(f"{name} is not positive")
-        return cls(architecture, tensors["tokenizer"].tobytes().decode(), arrays)
+        return cls(architecture, tensors["tokenizer"].tobytes(), arrays)
 
     def quantized(self) -> EncoderWeights:
         arrays = dict(self.arrays)
         pieces = arrays["pieces.weight"]
         arrays["pieces.weight"], arrays["pieces.scale"] = _rounded(pieces, np.abs(pieces).max(1))
         for name in self.architecture.linear_maps():
-            smoothed = arrays[f"{name}.weight"] * arrays[f"{name}.input_scale"]
+            smoothed = arrays[f"{name}.weight"] * arrays.get(f"{name}.input_scale", 1)
             arrays[f"{name}.weight"], arrays[f"{name}.scale"] = _rounded(smoothed, _reach(smoothed))
         return self._replace(arrays=arrays)
 
@@ -131,7 +135,7 @@ class EncoderWeights(NamedTuple):
         arrays["pieces.weight"] = arrays["pieces.weight"] * arrays.pop("pieces.scale")[:, None]
         for name in self.architecture.linear_maps():
             smoothed = arrays[f"{name}.weight"] * arrays.pop(f"{name}.scale")[:, None]
-            arrays[f"{name}.weight"] = smoothed / arrays[f"{name}.input_scale"]
+            arrays[f"{name}.weight"] = smoothed / arrays.get(f"{name}.input_scale", 1)
         return self._replace(arrays=arrays)
 
 
