@@ -10,7 +10,7 @@ _CLAUSE_MARKS = frozenset(",.;:!?")
 _PART_PREFIXES = ("C-", "R-")
 
 
-class Phrase(NamedTuple):
+class ArgumentPhrase(NamedTuple):
     """An argument as a reader sees it, from its first word to its last."""
 
     first: int
@@ -48,24 +48,24 @@ def extent(sentence: Sentence, head: int, taken: set[int]) -> tuple[int, int]:
     return edge(-1), edge(1)
 
 
-def phrases(sentence: Sentence, frame: Frame) -> list[Phrase]:
+def phrases(sentence: Sentence, frame: Frame) -> list[ArgumentPhrase]:
     """One phrase for each span, however many heads it has, and one for each head outside the spans."""
     taken = {frame.predicate, *(argument.head for argument in frame.arguments)}
     from_tree = []
-    from_spans: dict[Span, Phrase] = {}
+    from_spans: dict[Span, ArgumentPhrase] = {}
     for argument, confidence in zip_longest(frame.arguments, frame.role_confidence):
         head = argument.head
         if span := frame.span_of(argument):
             earlier = from_spans.get(span)
             if not earlier or (earlier.head and sentence.upos[earlier.head - 1] == "PUNCT"):
-                from_spans[span] = Phrase(*span, head, confidence)
+                from_spans[span] = ArgumentPhrase(*span, head, confidence)
         elif head == frame.predicate:
-            from_tree.append(Phrase(head, head, argument.role, head, confidence))
+            from_tree.append(ArgumentPhrase(head, head, argument.role, head, confidence))
         else:
-            from_tree.append(Phrase(*extent(sentence, head, taken), argument.role, head, confidence))
+            from_tree.append(ArgumentPhrase(*extent(sentence, head, taken), argument.role, head, confidence))
     if not frame.spans:
         return from_tree
-    with_spans = [from_spans.get(span) or Phrase(*span, None, None) for span in frame.spans]
+    with_spans = [from_spans.get(span) or ArgumentPhrase(*span, None, None) for span in frame.spans]
     return sorted(with_spans + from_tree, key=lambda phrase: phrase.first)
 
 
@@ -76,7 +76,7 @@ def base_role(role: str) -> str:
     return role
 
 
-def whole_of(part: Phrase, among: list[Phrase]) -> int | None:
+def whole_of(part: ArgumentPhrase, among: list[ArgumentPhrase]) -> int | None:
     """The index of the argument that a `C-` or `R-` part belongs to: the nearest, and earlier if any is."""
     if not part.role.startswith(_PART_PREFIXES):
         return None

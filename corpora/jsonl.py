@@ -2,15 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import Annotated, Literal
+from operator import attrgetter, itemgetter
 
 import msgspec
+from msgspec import UNSET
 
 from dparse_nlp.corpora.detection import BOM, ROW_ID
 from dparse_nlp.corpora.frames import heads_of_spans
 from dparse_nlp.corpora.layouts import JSONL
-from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_PREDICATES, MAX_WORDS
-from dparse_nlp.corpora.other_lines import multiwords_in, next_outline, setting_in
+from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS
+from dparse_nlp.corpora.other_lines import OtherLine, next_outline, read_other_rows, setting_in
+from dparse_nlp.corpora.records import (
+    ArgumentRecord,
+    Confidence,
+    FrameRecord,
+    SentenceRecord,
+    SpanRecord,
+    WordRecord,
+)
 from dparse_nlp.corpora.sentence import (
     EMPTY,
     NO_HEAD,
@@ -24,119 +33,66 @@ from dparse_nlp.corpora.sentence import (
 )
 from dparse_nlp.errors import DparseError
 
-Cell = Annotated[str, msgspec.Meta(pattern=r"\A[^\t\r\n]+\Z")]
-Line = Annotated[str, msgspec.Meta(pattern=r"\A[^\r\n]+\Z")]
-Count = Annotated[int, msgspec.Meta(ge=0)]
-Confidence = Annotated[float, msgspec.Meta(ge=0, le=1)] | msgspec.UnsetType
-OPTIONAL_CELLS = ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")
-
-
-class Record(msgspec.Struct, forbid_unknown_fields=True):
-    """An unknown key is refused, since writing the sentence back would lose it."""
-
-
-class WordRecord(Record, kw_only=True):
-    id: Count | None = None
-    form: Cell
-    lemma: Cell | None = None
-    upos: Cell | None = None
-    xpos: Cell | None = None
-    feats: Cell | None = None
-    head: Count | None = None
-    deprel: Cell | None = None
-    deps: Cell | None = None
-    misc: Cell | None = None
-    start: Count | msgspec.UnsetType = msgspec.UNSET
-    end: Count | msgspec.UnsetType = msgspec.UNSET
-    confidence: Confidence = msgspec.UNSET
-
-
-class ArgumentRecord(Record):
-    head: int
-    role: Cell
-    confidence: Confidence = msgspec.UNSET
-
-
-class SpanRecord(Record):
-    first: int
-    last: int
-    role: Cell
-
-
-class FrameRecord(Record):
-    predicate: int
-    sense: Cell | None = None
-    arguments: tuple[ArgumentRecord, ...] = ()
-    confidence: Confidence = msgspec.UNSET
-    predicate_confidence: Confidence = msgspec.UNSET
-    spans: list[SpanRecord] | msgspec.UnsetType = msgspec.UNSET
-    meaning: str | msgspec.UnsetType = msgspec.UNSET
-    role_meanings: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
-
-
-class SentenceRecord(Record, kw_only=True, omit_defaults=True):
-    text: str = ""
-    words: Annotated[list[WordRecord], msgspec.Meta(min_length=1, max_length=MAX_WORDS)]
-    frames: Annotated[list[FrameRecord], msgspec.Meta(max_length=MAX_PREDICATES)] | None = None
-    other_lines: tuple[tuple[Count, Line], ...] = ()
-    document: str | None = None
-    paragraph: Count = 0
-    opens: Literal["document", "paragraph"] | None = None
-    spaces_before: str = ""
-    spaces_after: str = " "
+# The words' keys that hold a column's cell, or null for an empty one.
+OPTIONAL_CELLS = {key: key.upper() for key in ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")}
 
 
 def render_jsonl(
-    sentence: Sentence, columns: Mapping[str, Sequence[str]], other_lines: Sequence[tuple[int, str]]
+    sentence: Sentence, columns: Mapping[str, Sequence[str]], other_lines: Sequence[OtherLine]
 ) -> str:
-    words = [WordRecord(id=i, form=form) for i, form in enumerate(sentence.forms, 1)]
-    for key in OPTIONAL_CELLS:
-        for word, cell in zip(words, columns.get(key.upper(), ()), strict=False):
-            if cell != EMPTY:
-                setattr(word, key, cell)
-    for word, head in zip(words, sentence.heads, strict=True):
-        word.head = None if head == NO_HEAD else head
-    for word, span in zip(words, sentence.offsets() or (), strict=False):
-        word.start, word.end = span
-    for word, confidence in zip(words, sentence.confidence or (), strict=False):
-        word.confidence = _rounded(confidence)
-    record = SentenceRecord(words=words, other_lines=tuple(other_lines))
+    record = SentenceRecord(words=_word_records(sentence, columns), other_lines=tuple(other_lines))
+    if sentence.frames is not None:
+        record.frames = list(map(_frame_record, sentence.frames))
     setting = sentence.setting
-    if not sentence.source or setting != sentence.source.setting:
-        record.text = setting.text
+    in_comments = sentence.source.setting if sentence.source else NO_SETTING
+    if setting != in_comments:
+        if setting.start is not None or setting.text != in_comments.text:
+            record.text = setting.text
         record.document = setting.document
         record.paragraph = setting.paragraph
         record.opens = setting.opens
         record.spaces_before = setting.spaces_before
         record.spaces_after = setting.spaces_after
-    if sentence.frames is not None:
-        record.frames = [
-            FrameRecord(
-                frame.predicate,
-                None if frame.sense == EMPTY else frame.sense,
-                tuple(
-                    ArgumentRecord(head, role, _rounded(confidence))
-                    for (head, role), confidence in zip_longest(frame.arguments, frame.role_confidence)
-                ),
-                _rounded(frame.confidence),
-                _rounded(frame.predicate_confidence),
-                [SpanRecord(*span) for span in frame.spans] or msgspec.UNSET,
-                frame.meaning or msgspec.UNSET,
-                dict(frame.role_meanings) or msgspec.UNSET,
-            )
-            for frame in sentence.frames
-        ]
     return msgspec.json.encode(record).decode() + "\n"
 
 
+def _word_records(sentence: Sentence, columns: Mapping[str, Sequence[str]]) -> list[WordRecord]:
+    words = [
+        WordRecord(id=word_id, form=form, head=None if head == NO_HEAD else head)
+        for word_id, (form, head) in enumerate(zip(sentence.forms, sentence.heads, strict=True), 1)
+    ]
+    for key, name in OPTIONAL_CELLS.items():
+        for word, cell in zip(words, columns.get(name, ()), strict=False):
+            if cell != EMPTY and cell:
+                setattr(word, key, cell)
+    for word, (start, end) in zip(words, sentence.offsets() or (), strict=False):
+        word.start = start
+        word.end = end
+    for word, confidence in zip(words, sentence.confidence or (), strict=False):
+        word.confidence = _rounded(confidence)
+    return words
+
+
+def _frame_record(frame: Frame) -> FrameRecord:
+    arguments = [
+        ArgumentRecord(head, role, _rounded(confidence))
+        for (head, role), confidence in zip_longest(frame.arguments, frame.role_confidence)
+    ]
+    sense = None if frame.sense == EMPTY else frame.sense
+    record = FrameRecord(frame.predicate, sense, tuple(arguments), _rounded(frame.confidence))
+    if frame.predicate_confidence is not None:
+        record.predicate_confidence = _rounded(frame.predicate_confidence)
+    if frame.spans:
+        record.spans = [SpanRecord(*span) for span in frame.spans]
+    if frame.meaning is not None:
+        record.meaning = frame.meaning
+    if frame.role_meanings:
+        record.role_meanings = dict(frame.role_meanings)
+    return record
+
+
 def _rounded(confidence: float | None) -> Confidence:
-    return msgspec.UNSET if confidence is None else round(confidence, 4)
-
-
-def _confidences(records: Sequence[WordRecord | ArgumentRecord]) -> list[float]:
-    """All of them, or none."""
-    values = [record.confidence for record in records if record.confidence is not msgspec.UNSET]
-    return values if len(values) == len(records) else []
+    return UNSET if confidence is None else round(confidence, 4)
 
 
 def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Sentence]:
@@ -146,25 +102,29 @@ def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Sentence]:
         place = f"{name}:{number}"
         if len(line) > MAX_LINE_CHARACTERS:
             raise DparseError(f"{place}: a line of over {MAX_LINE_CHARACTERS:,} characters; split it")
-        if line := line.lstrip(BOM).strip():
-            try:
-                record = decoder.decode(line)
-                outline = next_outline(outline, record.other_lines)
-                yield _sentence(record, outline, place)
-            except msgspec.DecodeError as error:
-                raise DparseError(
-                    f'{place}: {error}; each line is an object such as {{"words": [{{"form": "Hi"}}]}}'
-                ) from None
+        line = line.lstrip(BOM).strip()
+        if not line:
+            continue
+        try:
+            record = decoder.decode(line)
+        except msgspec.DecodeError as error:
+            raise DparseError(
+                f'{place}: {error}; each line is an object such as {{"words": [{{"form": "Hi"}}]}}'
+            ) from None
+        if fault := _fault(record):
+            raise DparseError(f"{place}: {fault}")
+        outline = next_outline(outline, record.other_lines)
+        yield _sentence(record, outline, place)
 
 
 def _sentence(record: SentenceRecord, outline: Setting, place: str) -> Sentence:
     words = record.words
-    if fault := _fault(record):
-        raise DparseError(f"{place}: {fault}")
-    cells = {key.upper(): [getattr(word, key) or EMPTY for word in words] for key in OPTIONAL_CELLS}
-    source = Source(JSONL, dict(cells), sorted(record.other_lines, key=lambda other: other[0]))
-    source.multiwords = multiwords_in(source.other_lines, JSONL, len(words))
-    source.setting = setting_in(source.other_lines, outline, cells["MISC"], source.multiwords)
+    cells = {
+        name: [cell or EMPTY for cell in map(attrgetter(key), words)] for key, name in OPTIONAL_CELLS.items()
+    }
+    other_lines = sorted(record.other_lines, key=itemgetter(0))
+    multiwords, empty_nodes = read_other_rows(other_lines, JSONL, len(words))
+    in_comments = setting_in(other_lines, outline, cells["MISC"], multiwords)
     sentence = Sentence(
         [word.form for word in words],
         cells["LEMMA"],
@@ -173,80 +133,110 @@ def _sentence(record: SentenceRecord, outline: Setting, place: str) -> Sentence:
         [NO_HEAD if word.head is None else word.head for word in words],
         cells["DEPREL"],
         place=place,
-        source=source,
+        source=Source(
+            JSONL,
+            dict(cells),
+            other_lines,
+            multiwords=multiwords,
+            setting=in_comments,
+            empty_nodes=empty_nodes,
+        ),
         confidence=_confidences(words) or None,
         feats=cells["FEATS"],
         misc=cells["MISC"],
-        multiwords=source.multiwords,
-        setting=_setting(record, source),
+        multiwords=multiwords,
     )
+    sentence.setting = _setting(record, in_comments, sentence)
     if record.frames is not None:
-        sentence.frames = [
-            Frame(
-                frame.predicate,
-                frame.sense or EMPTY,
-                [Argument(a.head, a.role) for a in frame.arguments],
-                None if frame.confidence is msgspec.UNSET else frame.confidence,
-                _confidences(frame.arguments),
-                sorted(Span(span.first, span.last, span.role) for span in frame.spans or ()),
-                None if frame.predicate_confidence is msgspec.UNSET else frame.predicate_confidence,
-                frame.meaning or None,
-                frame.role_meanings or {},
-            )
-            for frame in sorted(record.frames, key=lambda frame: frame.predicate)
-        ]
-        for frame in sentence.frames:
-            frame.arguments = frame.arguments or heads_of_spans(frame.spans, sentence.heads)
+        in_order = sorted(record.frames, key=attrgetter("predicate"))
+        sentence.frames = [_frame(frame, sentence.heads) for frame in in_order]
     return sentence
 
 
-def _setting(record: SentenceRecord, source: Source) -> Setting:
-    """What the record's keys say, and where they are silent, what its comments say."""
-    in_comments = source.setting
-    start = None
-    offsets = None
-    if record.text:
-        offsets = [
-            (w.start, w.end) for w in record.words if isinstance(w.start, int) and isinstance(w.end, int)
-        ]
-        starts_with_multiword = source.multiwords and source.multiwords[0].first == 1
-        first_form = source.multiwords[0].form if starts_with_multiword else record.words[0].form
-        indent = len(record.text) - len(record.text.lstrip())
-        if not record.text.startswith(first_form, indent):
-            indent = max(0, record.text.find(first_form))
-        start = max(0, (record.words[0].start or 0) - indent)
-        end = start + len(record.text)
-        if len(offsets) < len(record.words) or not all(start <= a <= b <= end for a, b in offsets):
-            offsets = None
-    return Setting(
-        text=record.text or in_comments.text,
-        start=start,
-        offsets=offsets,
-        spaces_before=record.spaces_before or in_comments.spaces_before,
-        spaces_after=in_comments.spaces_after if record.spaces_after == " " else record.spaces_after,
-        document=in_comments.document if record.document is None else record.document,
-        paragraph=record.paragraph or in_comments.paragraph,
-        opens=record.opens or in_comments.opens,
+def _frame(record: FrameRecord, heads: list[int]) -> Frame:
+    frame = Frame(
+        record.predicate,
+        record.sense or EMPTY,
+        [Argument(argument.head, argument.role) for argument in record.arguments],
+        None if record.confidence is UNSET else record.confidence,
+        _confidences(record.arguments),
     )
+    if record.predicate_confidence is not UNSET:
+        frame.predicate_confidence = record.predicate_confidence
+    if record.spans:
+        frame.spans = sorted([Span(span.first, span.last, span.role) for span in record.spans])
+        frame.arguments = frame.arguments or heads_of_spans(frame.spans, heads)
+    if record.meaning is not UNSET:
+        frame.meaning = record.meaning
+    if record.role_meanings:
+        frame.role_meanings = record.role_meanings
+    return frame
+
+
+def _confidences(records: Sequence[WordRecord | ArgumentRecord]) -> list[float]:
+    """All of them, or none."""
+    values = [record.confidence for record in records if record.confidence is not UNSET]
+    return values if len(values) == len(records) else []
+
+
+def _setting(record: SentenceRecord, in_comments: Setting, sentence: Sentence) -> Setting:
+    """What the record's keys say, and where they are silent, what its comments and MISC say."""
+    start = _start_of_text(record, sentence) if record.text else None
+    return Setting(
+        record.text or in_comments.text,
+        start,
+        None if start is None else _offsets(record, start),
+        record.spaces_before or in_comments.spaces_before,
+        in_comments.spaces_after if record.spaces_after == " " else record.spaces_after,
+        in_comments.document if record.document is None else record.document,
+        record.paragraph or in_comments.paragraph,
+        record.opens or in_comments.opens,
+    )
+
+
+def _start_of_text(record: SentenceRecord, sentence: Sentence) -> int:
+    multiwords = sentence.multiwords
+    first_token = multiwords[0].form if multiwords and multiwords[0].first == 1 else sentence.forms[0]
+    # A space in a word may have been typed as a line end.
+    indent = max(0, record.text.find(first_token.partition(" ")[0]))
+    return max(0, (record.words[0].start or 0) - indent)
+
+
+def _offsets(record: SentenceRecord, start: int) -> list[tuple[int, int]] | None:
+    """The words' offsets, if each has them and they lie in the text."""
+    end = start + len(record.text)
+    offsets = [
+        (word.start, word.end)
+        for word in record.words
+        if word.start is not UNSET and word.end is not UNSET and start <= word.start <= word.end <= end
+    ]
+    return offsets if len(offsets) == len(record.words) else None
 
 
 def _fault(record: SentenceRecord) -> str | None:
     """What the types alone cannot catch."""
-    words, frames = record.words, record.frames or []
-    predicates = {frame.predicate for frame in frames}
-    ids = {word.head for word in words if word.head} | {a.head for frame in frames for a in frame.arguments}
-    if any(word.id not in (None, i) for i, word in enumerate(words, 1)):
+    words = len(record.words)
+    frames = record.frames or []
+    if [word for word_id, word in enumerate(record.words, 1) if word.id != word_id and word.id is not None]:
         return "the words' ids are out of order; number them from 1 without gaps"
-    if not all(1 <= word <= len(words) for word in ids | predicates):
-        return f"a head or a predicate is no word of this sentence; use ids from 1 to {len(words)}"
-    if not all(1 <= span.first <= span.last <= len(words) for frame in frames for span in frame.spans or ()):
-        return f"a span is no run of this sentence's words; use ids from 1 to {len(words)}, the lower first"
+    predicates = {frame.predicate for frame in frames}
+    named = [word.head for word in record.words if word.head]
+    named += predicates
+    for frame in frames:
+        named += [argument.head for argument in frame.arguments]
+        for span in frame.spans or ():
+            if not 1 <= span.first <= span.last <= words:
+                return f"a span is no run of this sentence's words; use ids from 1 to {words}, lower first"
+    if named and not 1 <= min(named) <= max(named) <= words:
+        return f"a head or a predicate is no word of this sentence; use ids from 1 to {words}"
     if len(predicates) < len(frames):
         return "two frames have one predicate; merge them"
     for above, line in record.other_lines:
-        row_id = line.partition("\t")[0]
-        if above > len(words) or not (
-            line[0] == "#" or (ROW_ID.fullmatch(row_id) and not row_id.isdecimal())
-        ):
+        if above > words or not (line[0] == "#" or _is_other_row(line)):
             return f"{line[:40]!r} is no comment, multiword token or empty node of this sentence; remove it"
     return None
+
+
+def _is_other_row(line: str) -> bool:
+    row_id = line.partition("\t")[0]
+    return bool(ROW_ID.fullmatch(row_id)) and not row_id.isdecimal()

@@ -5,9 +5,12 @@ from typing import NamedTuple
 OUTPUT_FORMATS = ("conllu", "up", "conllup", "conll09", "conllx", "jsonl")
 INPUT_FORMATS = (*OUTPUT_FORMATS, "text")
 WITH_ROLE_COLUMNS = ("up", "conll09")
+WITHOUT_COMMENTS = ("conll09", "conllx")
 
 
 class Layout(NamedTuple):
+    """The named columns of a file. A format may have several layouts."""
+
     format: str
     title: str
     columns: tuple[str, ...]

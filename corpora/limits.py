@@ -1,7 +1,10 @@
 """The sizes past which input is refused, or raw text is split. docs/formats.md states them."""
 
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD
+
 MAX_WORDS = 5_000
-MAX_PREDICATES = 2_000
+# Of one sentence, with its comments.
+MAX_LINES = 4 * MAX_WORDS
 MAX_LINE_CHARACTERS = 5_000_000
 MAX_BEAM = 64
 MAX_RAW_WORDS = 1_000
@@ -10,3 +13,4 @@ MAX_RAW_CHARACTERS = 100_000
 # The numbers as cells spell them, so that no loop calls str or int for each word.
 NUMERALS = tuple(map(str, range(MAX_WORDS + 1)))
 IDS = {numeral: number for number, numeral in enumerate(NUMERALS)}
+HEADS = IDS | {EMPTY: NO_HEAD}

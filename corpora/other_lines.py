@@ -7,8 +7,8 @@ from typing import Literal
 
 from dparse_nlp.corpora.layouts import CONLLU, TEXT, Layout
 from dparse_nlp.corpora.limits import IDS
-from dparse_nlp.corpora.sentence import EMPTY, Multiword, Sentence, Setting
-from dparse_nlp.corpora.spacing import BEFORE, spaces_after, spaces_before, spelled
+from dparse_nlp.corpora.sentence import EMPTY, Multiword, Setting
+from dparse_nlp.corpora.spacing import BEFORE, spaces_after, spaces_before
 
 # A line, after the number of words above it.
 OtherLine = tuple[int, str]
@@ -59,24 +59,32 @@ def setting_in(
 
 
 def with_setting(
-    lines: list[OtherLine], sentence: Sentence, as_read: Setting, number: int
+    lines: list[OtherLine], setting: Setting, text: str, as_read: Setting, number: int
 ) -> list[OtherLine]:
-    """The lines with the comments that valid CoNLL-U needs, and that spell the sentence's setting."""
-    setting = sentence.setting
-    above = []
-    if (setting.opens, setting.document) != (as_read.opens, as_read.document):
-        lines = [(words, line) for words, line in lines if not _OPENING.match(line)]
-        if setting.opens == "document":
-            name = " ".join((setting.document or "").splitlines()).strip()
-            above.append(f"# newdoc id = {name}" if name else "# newdoc")
-        if setting.opens and setting.paragraph:
-            above.append("# newpar")
-    if not (lines and any(_SENT_ID.match(line) for _, line in lines)):
-        above.append(f"# sent_id = {number}")
-    above += [line for _, line in lines if line[0] == "#" and not _TEXT.match(line)]
-    above.append(f"# text = {setting.text or spelled(sentence.tokens())}")
-    rows = [(words, line) for words, line in lines if line[0] != "#"]
-    return [(0, comment) for comment in above] + rows
+    """The lines with the comments that spell a setting, and those that valid CoNLL-U needs."""
+    comments = []
+    if setting.opens != as_read.opens or setting.document != as_read.document:
+        lines = [(above, line) for above, line in lines if not _OPENING.match(line)]
+        comments = _opening_comments(setting)
+    sent_id = (0, f"# sent_id = {number}")
+    text_comment = (0, f"# text = {text}")
+    if not lines:
+        return [*comments, sent_id, text_comment]
+    if not any(_SENT_ID.match(line) for _, line in lines):
+        comments.append(sent_id)
+    comments += [(0, line) for _, line in lines if line[0] == "#" and not _TEXT.match(line)]
+    rows = [(above, line) for above, line in lines if line[0] != "#"]
+    return [*comments, text_comment, *rows]
+
+
+def _opening_comments(setting: Setting) -> list[OtherLine]:
+    comments = []
+    if setting.opens == "document":
+        name = " ".join((setting.document or "").splitlines()).strip()
+        comments.append((0, f"# newdoc id = {name}" if name else "# newdoc"))
+    if setting.opens and setting.paragraph:
+        comments.append((0, "# newpar"))
+    return comments
 
 
 def row_columns(layout: Layout) -> tuple[str, ...]:
@@ -88,18 +96,41 @@ def _cells(row: str, layout: Layout) -> dict[str, str]:
     return dict(zip(row_columns(layout), row.split("\t"), strict=False))
 
 
+def fit_row(line: str, source: Layout, layout: Layout, width: int) -> str:
+    """A multiword token or an empty node, in the columns of the words around it. A comment stays as it is."""
+    if line[0] == "#":
+        return line
+    is_tidy = "\t\t" not in line and line[-1] != "\t"
+    if (
+        is_tidy
+        and row_columns(source) == layout.columns
+        and line.count("\t") + 1 == len(layout.columns) == width
+    ):
+        return line
+    cells = _cells(line, source)
+    named = [cells.get(name) or EMPTY for name in layout.columns]
+    return "\t".join(named + [EMPTY] * (width - len(named)))
+
+
 def is_empty_node(line: str, layout: Layout) -> bool:
     return line[0] != "#" and "." in _cells(line, layout)["ID"]
 
 
-def multiwords_in(lines: Iterable[OtherLine], layout: Layout, words: int) -> tuple[Multiword, ...]:
-    """The range rows, less any that overlaps another or reaches past the words: it stays a mere line."""
+def read_other_rows(
+    lines: Iterable[OtherLine], layout: Layout, words: int
+) -> tuple[tuple[Multiword, ...], int]:
+    """The multiword tokens, and the number of empty nodes.
+
+    A range that overlaps another, or reaches past the words, stays a mere line.
+    """
+    empty_nodes = 0
     multiwords = []
     covered = 0
     for _, line in lines:
         if line[0] == "#":
             continue
         cells = _cells(line, layout)
+        empty_nodes += "." in cells["ID"]
         first_id, _, last_id = cells["ID"].strip().partition("-")
         first = IDS.get(first_id, 0)
         last = IDS.get(last_id, 0)
@@ -108,7 +139,7 @@ def multiwords_in(lines: Iterable[OtherLine], layout: Layout, words: int) -> tup
             misc = cells.get("MISC", "").strip(" ") or EMPTY
             multiwords.append(Multiword(first, last, form, misc))
             covered = last
-    return tuple(multiwords)
+    return tuple(multiwords), empty_nodes
 
 
 def with_multiwords(

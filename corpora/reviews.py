@@ -19,7 +19,7 @@ _LINES_ABOVE_HEADER = 20
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?\s*$))")
 
 
-class Row(NamedTuple):
+class ReviewRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -29,7 +29,7 @@ class Reviews:
     name: str
     delimiter: str
     header: list[str]
-    rows: list[Row]
+    rows: list[ReviewRow]
 
     def has(self, column: str) -> bool:
         return column in _names(self.header)
@@ -52,7 +52,7 @@ class Reviews:
         header = self.header if self.has(LABEL) else [*self.header, LABEL]
         column = _names(header).index(LABEL)
         rows = [
-            Row(line, [*cells[:column], label, *cells[column + 1 :]])
+            ReviewRow(line, [*cells[:column], label, *cells[column + 1 :]])
             for (line, cells), label in zip(self.rows, labels, strict=True)
         ]
         return replace(self, header=header, rows=rows)
@@ -130,7 +130,7 @@ def _find_header(name: str, lines: list[str], columns: Sequence[str]) -> tuple[i
     raise DparseError(f"{name}:1: no header names {wanted} column; add one, or rename the columns")
 
 
-def _records(table: Reviews, lines: list[str], start: int, quoted: bool) -> Iterator[Row]:
+def _records(table: Reviews, lines: list[str], start: int, quoted: bool) -> Iterator[ReviewRow]:
     """From the header on, all that are not empty."""
     reader = csv.reader(
         lines[start:],
@@ -143,7 +143,7 @@ def _records(table: Reviews, lines: list[str], start: int, quoted: bool) -> Iter
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                yield Row(line, list(map(_unguarded, cells)))
+                yield ReviewRow(line, list(map(_unguarded, cells)))
             line = start + reader.line_num + 1
     except csv.Error as error:
         if "limit" in str(error):
@@ -153,13 +153,13 @@ def _records(table: Reviews, lines: list[str], start: int, quoted: bool) -> Iter
         raise _RowError(table.name, line, cause) from None
 
 
-def _rows(table: Reviews, lines: list[str], start: int, quoted: bool = True) -> list[Row]:
+def _rows(table: Reviews, lines: list[str], start: int, quoted: bool = True) -> list[ReviewRow]:
     """Each with the first header's cells, in its order: joined files may each have their own."""
     names = current = _names(table.header)
     known = {LABEL, TEXT} & set(names)
-    rows: list[Row] = []
+    rows: list[ReviewRow] = []
 
-    def is_header(row: Row | None) -> bool:
+    def is_header(row: ReviewRow | None) -> bool:
         found = _names(_trimmed(row.cells)) if row else []
         return {LABEL, TEXT} <= set(found) or sorted(found) == sorted(names)
 
@@ -179,11 +179,13 @@ def _rows(table: Reviews, lines: list[str], start: int, quoted: bool = True) -> 
             cause = f"the header has {len(names)} cells and this row has {len(cells)}"
             raise _RowError(table.name, row.line, f"{cause}; {advice}")
         cells += [""] * (len(names) - len(cells))
-        rows.append(Row(row.line, cells if current == names else [cells[current.index(n)] for n in names]))
+        rows.append(
+            ReviewRow(row.line, cells if current == names else [cells[current.index(n)] for n in names])
+        )
     return rows
 
 
-def _tab_separated_rows(table: Reviews, lines: list[str], start: int) -> list[Row]:
+def _tab_separated_rows(table: Reviews, lines: list[str], start: int) -> list[ReviewRow]:
     """Spreadsheets quote cells as in CSV, but to most other programs a quote is only text."""
     readings, errors = [], []
     for quoted in (True, False):

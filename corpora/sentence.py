@@ -112,6 +112,9 @@ class Source:
     # What `other_lines` spell. They are written back as they are while the sentence still agrees.
     multiwords: Sequence[Multiword] = ()
     setting: Setting = NO_SETTING
+    # Of each word, in a table.
+    line_numbers: Sequence[int] = ()
+    empty_nodes: int = 0
 
 
 @dataclass(slots=True)
@@ -153,6 +156,12 @@ class Sentence:
 
     def __len__(self) -> int:
         return len(self.forms)
+
+    def place_of(self, word: int) -> str:
+        """The "FILE:LINE" of a word, from its ID."""
+        if not (self.source and self.source.line_numbers):
+            return self.place
+        return f"{self.place.rpartition(':')[0]}:{self.source.line_numbers[word - 1]}"
 
     def supplied(self) -> Sentence:
         """The annotation that a parser may trust: CoNLL-2009's P-columns, or else all of it."""

@@ -1,9 +1,9 @@
 """The white space around tokens, as MISC spells it: `SpaceAfter=No`, and UDPipe's three other keys."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from dparse_nlp.corpora.sentence import EMPTY, Multiword, Sentence, Token
 
@@ -39,7 +39,8 @@ def spaces_before(misc: str) -> str:
 def spaces_after(misc: str) -> str:
     if NO_SPACE in misc.split("|"):
         return ""
-    return _value(misc, AFTER) or " "
+    spaces = _value(misc, AFTER)
+    return " " if spaces is None else spaces
 
 
 def spelled(tokens: Iterable[Token]) -> str:
@@ -51,17 +52,30 @@ def spelled(tokens: Iterable[Token]) -> str:
     return "".join(pieces[:-1])
 
 
-def with_spacing(sentence: Sentence) -> Sentence:
-    """The sentence with all the white space of its setting in its tokens' MISC, and its text on one line."""
+class Spacing(NamedTuple):
+    """A sentence's white space as CoNLL-U holds it."""
+
+    misc: Sequence[str]
+    multiwords: Sequence[Multiword]
+    # On one line, with single spaces.
+    text: str
+
+
+def spacing_of(sentence: Sentence, before_break: bool = False) -> Spacing:
+    """The sentence's MISC cells, with all the white space of its setting in them."""
     setting = sentence.setting
-    has_plain_spaces = " ".join(setting.text.split()) == setting.text
-    if has_plain_spaces and not sentence.multiwords and not setting.spaces_before:
-        last = _respaced(sentence.misc[-1], setting.spaces_after)
-        if last == sentence.misc[-1]:
-            return sentence
-        return replace(sentence, misc=[*sentence.misc[:-1], last])
+    text = setting.text
+    # Of all white space, only the space is printable.
+    has_plain_spaces = text.isprintable() and "  " not in text and text == text.strip()
+    if text and has_plain_spaces and not (sentence.multiwords or setting.spaces_before or before_break):
+        misc = list(sentence.misc)
+        misc[-1] = _respaced(misc[-1], setting.spaces_after)
+        return Spacing(misc, (), text)
 
     tokens = _spaced_tokens(sentence)
+    if before_break:
+        # UD forbids SpaceAfter=No before a new document or paragraph. An empty SpacesAfter says the same.
+        tokens[-1] = tokens[-1]._replace(misc=tokens[-1].misc.replace(NO_SPACE, AFTER))
     misc = list(sentence.misc)
     multiwords = []
     for token in tokens:
@@ -71,7 +85,7 @@ def with_spacing(sentence: Sentence) -> Sentence:
             multiwords.append(Multiword(*token))
             for index in range(token.first - 1, token.last):
                 misc[index] = _respaced(misc[index], " ")
-    return replace(sentence, misc=misc, multiwords=multiwords, setting=setting._replace(text=spelled(tokens)))
+    return Spacing(misc, multiwords, spelled(tokens))
 
 
 def _spaced_tokens(sentence: Sentence) -> list[Token]:

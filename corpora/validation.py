@@ -10,7 +10,7 @@ from dparse_nlp.errors import DparseError
 def require_tree(sentence: Sentence) -> None:
     """Refuse heads that are out of range or run in a circle. Missing heads and several roots pass."""
     heads = sentence.heads
-    if not all(NO_HEAD <= head <= len(heads) for head in heads):
+    if heads and not NO_HEAD <= min(heads) <= max(heads) <= len(heads):
         raise DparseError(f"{sentence.place}: a HEAD is outside 0 to {len(heads)}; mend it")
     reached_from = [0] * (len(heads) + 1)
     for start in range(1, len(heads) + 1):
@@ -19,12 +19,20 @@ def require_tree(sentence: Sentence) -> None:
             reached_from[word] = start
             word = heads[word - 1]
         if word > 0 and reached_from[word] == start:
-            cycle = [word]
-            while (word := heads[word - 1]) != cycle[0]:
-                cycle.append(word)
-            fault = "a cycle" if 0 in heads else "no root, and a cycle"
-            path = " -> ".join(map(str, [*cycle, word]))
-            raise DparseError(f"{sentence.place}: {fault} ({path}); mend the HEAD of one of these words")
+            raise _cycle_error(sentence, word)
+
+
+def _cycle_error(sentence: Sentence, start: int) -> DparseError:
+    cycle = [start]
+    while (head := sentence.heads[cycle[-1] - 1]) != start:
+        cycle.append(head)
+    path = " -> ".join(map(str, [*cycle, start]))
+    if len(cycle) == 1:
+        return DparseError(
+            f"{sentence.place_of(start)}: word {start} is its own head, a cycle ({path}); mend its HEAD"
+        )
+    fault = "a cycle" if 0 in sentence.heads else "no root, and a cycle"
+    return DparseError(f"{sentence.place}: {fault} ({path}); mend the HEAD of one of these words")
 
 
 def read_gold(

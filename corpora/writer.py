@@ -1,39 +1,24 @@
-"""The one way out: a sentence's annotation, laid over the rows that it was read from."""
+"""The one way out: sentences become a file, with a warning of whatever its format cannot hold."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora.files import StrPath, write_text
-from dparse_nlp.corpora.frames import (
-    NOT_ANNOTATED,
-    decode_frames,
-    misc_with,
-    predicate_rows,
-    role_columns,
-)
-from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, Layout
-from dparse_nlp.corpora.limits import MAX_WORDS, NUMERALS
-from dparse_nlp.corpora.other_lines import (
-    OtherLine,
-    is_empty_node,
-    row_columns,
-    with_multiwords,
-    with_setting,
-)
-from dparse_nlp.corpora.sentence import EMPTY, Sentence, Setting, Source
-from dparse_nlp.corpora.spacing import with_spacing
+from dparse_nlp.corpora.frames import misc_with
+from dparse_nlp.corpora.layouts import WITHOUT_COMMENTS, Layout
+from dparse_nlp.corpora.rendering import NO_SOURCE, is_filled, render
+from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
 
-# NO_HEAD is -1, and so indexes the last.
-HEAD_CELLS = (*NUMERALS, EMPTY)
-NO_SOURCE = Source(layouts.TEXT, {})
-WITHOUT_COMMENTS = ("conll09", "conllx")
+__all__ = ["Piece", "losses", "output_layout", "render", "render_piece", "write", "write_pieces"]
 
-Columns = dict[str, Sequence[str]]
+_FRAME_COLUMNS = ("UP:PRED", "UP:ARGHEADS", "UP:ARGSPANS")
+# The columns that CoNLL-U Plus gains for a predicted layer.
+_COLUMNS_OF_LAYERS = {"tags": ["LEMMA", "UPOS", "XPOS"], "feats": ["FEATS"], "trees": ["HEAD", "DEPREL"]}
 
 
 class Piece(NamedTuple):
@@ -44,6 +29,10 @@ class Piece(NamedTuple):
     layout: Layout
     # What the layout could not hold, each with the place of the first sentence that had it.
     lost: dict[str, str]
+    # Whether its first sentence opens a document or a paragraph.
+    opens: bool = False
+    # The text to write instead if the next piece opens one.
+    text_before_break: str | None = None
 
 
 def write(sentences: Iterable[Sentence], path: StrPath, *, format: str | None = None) -> None:
@@ -60,27 +49,67 @@ def _piece_each(sentences: Iterable[Sentence], format: str | None) -> Iterator[P
 
 def render_piece(sentences: Sequence[Sentence], layout: Layout, first_number: int) -> Piece:
     lost: dict[str, str] = {}
-    for sentence in sentences:
+    texts: list[str] = []
+    words = 0
+    # The last sentence's text if a break follows it, where that makes a difference.
+    before_break = None
+    for number, sentence in enumerate(sentences, first_number):
         for what in losses(sentence, layout):
             lost.setdefault(what, sentence.place or "output")
-    texts = [render(sentence, layout, number) for number, sentence in enumerate(sentences, first_number)]
-    return Piece("".join(texts), sum(map(len, sentences)), layout, lost)
+        if before_break and sentence.setting.opens:
+            texts[-1] = before_break
+        texts.append(render(sentence, layout, number))
+        words += len(sentence.forms)
+        before_break = None if sentence.setting.spaces_after else _text_before_break(sentence, layout, number)
+    opens = bool(sentences and sentences[0].setting.opens)
+    if before_break:
+        before_break = "".join([*texts[:-1], before_break])
+    return Piece("".join(texts), words, layout, lost, opens, before_break)
+
+
+def _text_before_break(sentence: Sentence, layout: Layout, number: int) -> str | None:
+    is_as_read = sentence.setting == (sentence.source or NO_SOURCE).setting
+    if is_as_read or layout.format == "jsonl" or "MISC" not in layout.columns:
+        return None
+    return render(sentence, layout, number, before_break=True)
 
 
 def write_pieces(pieces: Iterable[Piece], path: StrPath) -> None:
     """One write for each piece, and one warning for each kind of loss."""
-    write_text(_warn_of_losses(pieces), path)
+    write_text(_texts(_warn_of_losses(pieces)), path)
 
 
-def _warn_of_losses(pieces: Iterable[Piece]) -> Iterator[str]:
+def _texts(pieces: Iterable[Piece]) -> Iterator[str]:
+    """The pieces' texts. One that depends on the next piece waits for it."""
+    waiting = None
+    try:
+        for piece in pieces:
+            if waiting and piece.words:
+                yield (piece.opens and waiting.text_before_break) or waiting.text
+                waiting = None
+            if piece.text_before_break:
+                waiting = piece
+            else:
+                yield piece.text
+    except DparseError:
+        # A stream gets all that stood before the fault.
+        if waiting:
+            yield waiting.text
+        raise
+    if waiting:
+        yield waiting.text
+
+
+def _warn_of_losses(pieces: Iterable[Piece]) -> Iterator[Piece]:
     reported: set[str] = set()
     for piece in pieces:
-        news = [what for what in piece.lost if what not in reported]
-        reported.update(news)
-        for place, lost in groupby(news, piece.lost.get):
-            message = f"{place}: {piece.layout.title} cannot hold {', '.join(lost)}; left out"
-            warnings.warn(message, DparseWarning, 2)
-        yield piece.text
+        if piece.lost:
+            news = [what for what in piece.lost if what not in reported]
+            reported.update(news)
+            for place, lost in groupby(news, piece.lost.get):
+                message = f"{place}: {piece.layout.title} cannot hold {', '.join(lost)}; left out"
+                warnings.warn(message, DparseWarning, 2)
+        yield piece
 
 
 def output_layout(first: Sentence, format: str | None = None) -> Layout:
@@ -91,143 +120,21 @@ def output_layout(first: Sentence, format: str | None = None) -> Layout:
     if format and format != layout.format:
         return layouts.BY_FORMAT[format]
     if layout.format == "conllup":
-        needed = ["LEMMA", "UPOS", "XPOS"] if "tags" in first.predicted else []
-        needed += ["FEATS"] if "feats" in first.predicted else []
-        needed += ["HEAD", "DEPREL"] if "trees" in first.predicted else []
-        if "frames" in first.predicted and ("UP:PRED" in layout.columns or "MISC" not in layout.columns):
-            needed += ["UP:PRED", "UP:ARGHEADS"]
-            if "spans" in first.predicted or any(frame.spans for frame in first.frames or ()):
-                needed.append("UP:ARGSPANS")
-        return layout._replace(columns=tuple(dict.fromkeys([*layout.columns, *needed])))
+        return _with_predicted_columns(layout, first)
     return layouts.CONLLU if layout == layouts.TEXT else layout
 
 
-def render(sentence: Sentence, layout: Layout, number: int) -> str:
-    """The text of an output's `number`th sentence, counting from 1. The first carries any header."""
-    source, words = sentence.source or NO_SOURCE, len(sentence.forms)
-    if not 0 < words <= MAX_WORDS:
-        raise DparseError(f"sentence {number}: {words:,} words; a sentence has from 1 to {MAX_WORDS:,}")
-    blank = (EMPTY,) * words
-    if source.text:
-        sentence = replace(sentence, misc=source.columns["MISC"], setting=Setting(source.text, source.start))
-    if sentence.setting != source.setting and layout != layouts.JSONL:
-        sentence = with_spacing(sentence)
-    columns = _overlay(sentence, source, layout, blank)
-    others = _other_lines(sentence, source, layout, number)
-    if source.layout == layout and _frames_as_read(sentence, source):
-        extra = list(source.frame_columns)
-    else:
-        extra = _put_frames(sentence, source, layout, columns, others)
-    if layout == layouts.JSONL:
-        from dparse_nlp.corpora.jsonl import render_jsonl  # Only this format pays for importing msgspec.
-
-        width = len(layout.columns)
-        others = (
-            [
-                (above, line if line[0] == "#" else _fit_row(line, source.layout, layout, width))
-                for above, line in others
-            ]
-            if source.layout.format == "conllup"
-            else others
-        )
-        return render_jsonl(sentence, columns, others)
-    if layout == layouts.UP_ENGLISH:
-        extra += [("",) * words] * (2 - len(extra))  # As published: never narrower than twelve.
-    cells = [columns.get(name, blank) for name in layout.columns] + extra
-    lines = list(map("\t".join, zip(*cells, strict=True)))
-    body = "".join(lines)
-    if body.count("\t") != words * (len(cells) - 1) or "\n" in body or "\r" in body:
-        raise DparseError(f"{sentence.place or number}: a word or label holds a tab or a line end; remove it")
-    # Only Universal Propositions has such rows in another width than the words'.
-    refit = source.layout != layout or bool(sentence.predicted) or layout.format != "up"
-    for above, line in reversed(others):
-        if line[0] != "#" and refit:
-            line = _fit_row(line, source.layout, layout, len(cells))
-        lines.insert(above, line)
-    if number == 1 and layout.format == "conllup":
-        lines.insert(0, f"{COLUMNS_COMMENT} = {' '.join(layout.columns)}")
-    return "\n".join(lines) + "\n\n"
-
-
-def _overlay(sentence: Sentence, source: Source, layout: Layout, blank: Sequence[str]) -> Columns:
-    columns = source.columns | {
-        "ID": NUMERALS[1 : len(blank) + 1],
-        "FORM": sentence.forms,
-        "LEMMA": sentence.lemmas,
-        "UPOS": sentence.upos,
-        "XPOS": sentence.xpos,
-        "FEATS": sentence.feats,
-        "MISC": sentence.misc,
-        "HEAD": list(map(HEAD_CELLS.__getitem__, sentence.heads)),
-        "DEPREL": sentence.deprels,
-    }
-    if "trees" in sentence.predicted:
-        columns["DEPS"] = columns["PHEAD"] = columns["PDEPREL"] = blank
-    if layout == layouts.CONLL09:
-        if "trees" in sentence.predicted:
-            columns["PHEAD"], columns["PDEPREL"] = columns["HEAD"], columns["DEPREL"]
-        if not _filled(sentence.xpos):
-            columns["XPOS"] = sentence.upos
-        for gold, automatic, layer in (
-            ("LEMMA", "PLEMMA", "tags"),
-            ("XPOS", "PPOS", "tags"),
-            ("FEATS", "PFEAT", "feats"),
-        ):
-            if layer in sentence.predicted:
-                columns[automatic] = columns[gold]
-            if automatic in columns and tuple(columns[automatic]) == tuple(columns[gold]):
-                columns[gold] = source.columns.get(gold, blank)
-    return columns
-
-
-def _filled(column: Sequence[str]) -> bool:
-    return column.count(EMPTY) < len(column)
-
-
-def _other_lines(sentence: Sentence, source: Source, layout: Layout, number: int) -> list[OtherLine]:
-    """The comments, multiword tokens and empty nodes, the rows among them in the layout's named columns."""
-    if layout.format in WITHOUT_COMMENTS and source.layout.format != layout.format:
-        return []
-    lines = list(source.other_lines)
-    if "trees" in sentence.predicted:
-        # Empty nodes are valid only in the enhanced graph, which a new tree replaces.
-        lines = [(above, line) for above, line in lines if not is_empty_node(line, source.layout)]
-    if tuple(sentence.multiwords) != source.multiwords:
-        lines = with_multiwords(lines, sentence.multiwords, source.layout)
-    if layout.format in WITHOUT_COMMENTS or layout == layouts.JSONL:
-        return lines
-    had_no_comments = source.layout.format in ("text", *WITHOUT_COMMENTS) and not source.other_lines
-    if had_no_comments or sentence.setting != source.setting:
-        return with_setting(lines, sentence, source.setting, number)
-    return lines
-
-
-def _frames_as_read(sentence: Sentence, source: Source) -> bool:
-    return "frames" not in sentence.predicted and sentence.frames == decode_frames(source, str)
-
-
-def _put_frames(
-    sentence: Sentence, source: Source, layout: Layout, columns: Columns, others: list[tuple[int, str]]
-) -> list[Sequence[str]]:
-    """Spells the frames in `columns` and `others`, and returns any further columns that they need."""
-    frames, words = sentence.frames, len(sentence.forms)
-    in_rows = "UP:PRED" in layout.columns
-    in_misc = not in_rows and layout.format in ("conllu", "conllup")
-    columns["MISC"] = misc_with(frames if in_misc else None, columns.get("MISC") or (EMPTY,) * words)
-    if in_rows:
-        columns.update(predicate_rows(frames, words))
-    would_seem_annotated = in_rows or layout == layouts.UP_OTHER or (in_misc and source.layout.format == "up")
-    if frames is None and would_seem_annotated and (0, NOT_ANNOTATED) not in others:
-        others.insert(0, (0, NOT_ANNOTATED))
-    return role_columns(frames, words, layout) if layout.format in layouts.WITH_ROLE_COLUMNS else []
-
-
-def _fit_row(line: str, source: Layout, layout: Layout, width: int) -> str:
-    """A multiword token or an empty node, in the columns of the words around it."""
-    cells = dict(zip(row_columns(source), line.split("\t"), strict=False))
-    return "\t".join(
-        [cells.get(name) or EMPTY for name in layout.columns] + [EMPTY] * (width - len(layout.columns))
-    )
+def _with_predicted_columns(layout: Layout, first: Sentence) -> Layout:
+    columns = list(layout.columns)
+    for layer, needed in _COLUMNS_OF_LAYERS.items():
+        if layer in first.predicted:
+            columns += needed
+    frames_fit_in_misc = "MISC" in layout.columns and "UP:PRED" not in layout.columns
+    if "frames" in first.predicted and not frames_fit_in_misc:
+        columns += ["UP:PRED", "UP:ARGHEADS"]
+        if "spans" in first.predicted or _has_spans(first):
+            columns.append("UP:ARGSPANS")
+    return layout._replace(columns=tuple(dict.fromkeys(columns)))
 
 
 def losses(sentence: Sentence, layout: Layout) -> list[str]:
@@ -236,27 +143,32 @@ def losses(sentence: Sentence, layout: Layout) -> list[str]:
     lost = []
     if sentence.frames and layout.format == "conllx":
         lost.append("predicates and roles")
-    elif sentence.frames and not _holds_spans(layout) and any(frame.spans for frame in sentence.frames):
+    elif sentence.frames and not _holds_spans(layout) and _has_spans(sentence):
         lost.append("UP:ARGSPANS" if "UP:ARGSPANS" in source.columns else "argument spans")
-    if "trees" in sentence.predicted:
-        for _, line in source.other_lines:
-            if is_empty_node(line, source.layout):
-                lost.append("empty nodes beside a new tree")
-                break
-    if source.layout == layout or (source.layout == layouts.TEXT and "MISC" in layout.columns):
+    if source.empty_nodes and "trees" in sentence.predicted:
+        lost.append("empty nodes beside a new tree")
+    if source.layout == layout or (source.layout.format == "text" and "MISC" in layout.columns):
         return lost
+
     columns = source.columns | {
-        "UPOS": sentence.upos if _filled(sentence.xpos) else (),
+        # With no XPOS, the UPOS takes its place.
+        "UPOS": sentence.upos if is_filled(sentence.xpos) else (),
         "MISC": misc_with(None, sentence.misc),
     }
-    kept = (*layout.columns, "UP:PRED", "UP:ARGHEADS", "UP:ARGSPANS")
-    lost += [name for name, cells in columns.items() if name not in kept and _filled(cells)]
+    kept = layout.columns + _FRAME_COLUMNS
+    lost += [name for name, cells in columns.items() if name not in kept and is_filled(cells)]
     if layout.format in WITHOUT_COMMENTS:
         if any(line[0] == "#" for _, line in source.other_lines):
             lost.append("comments")
         if sentence.multiwords or any(line[0] != "#" for _, line in source.other_lines):
             lost.append("multiword tokens and empty nodes")
+        if sentence.setting.document is not None and not source.other_lines:
+            lost.append("document ids")
     return lost
+
+
+def _has_spans(sentence: Sentence) -> bool:
+    return any(map(attrgetter("spans"), sentence.frames or ()))
 
 
 def _holds_spans(layout: Layout) -> bool:

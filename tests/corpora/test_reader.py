@@ -230,8 +230,7 @@ def test_limits(saved):
     assert len(read_gold(sentence(limits.MAX_WORDS))[0]) == limits.MAX_WORDS
     with pytest.raises(DparseError, match=":1: a sentence of over 5,000 words"):
         content(sentence(limits.MAX_WORDS + 1))
-    with pytest.raises(DparseError, match=":1: more than 2,000 predicates"):
-        content(sentence(limits.MAX_PREDICATES + 1, "Frame=w.01"))
+    assert len(frames(sentence(limits.MAX_WORDS, "Frame=w.01"))[0]) == limits.MAX_WORDS
     with pytest.raises(DparseError, match=":1: a line of over 5,000,000 characters"):
         content(sentence(1, "x" * limits.MAX_LINE_CHARACTERS))
 
