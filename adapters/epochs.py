@@ -6,6 +6,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from dparse_nlp.adapters.protocol import Run
@@ -33,6 +34,17 @@ class Verdict(NamedTuple, Generic[Kept]):
     keep: Callable[[], Kept]
 
 
+@dataclass
+class Standing(Generic[Kept]):
+    """How far training has come, and its best epoch so far. A run can go on from one that was stored."""
+
+    epoch: int = 1
+    step: int = 0  # How many of this epoch's batches are over.
+    best: Kept | None = None
+    best_score: float = -math.inf
+    best_epoch: int = 0
+
+
 class Epochs(NamedTuple):
     title: str
     most: int
@@ -45,31 +57,32 @@ class Epochs(NamedTuple):
         batches: Callable[[], Sequence[SomeBatch]],
         learn: Callable[[SomeBatch, Moment], None],
         judge: Callable[[], Verdict[Kept]] | None,
+        standing: Standing[Kept] | None = None,
     ) -> Kept | None:
         """What the best epoch kept, or None if nothing judges them. A tie goes to the later epoch."""
-        best = None
-        best_score = -math.inf
-        best_epoch = 0
-        epoch = 0
-        for epoch in range(1, self.most + 1):
+        standing = standing or Standing()
+        for epoch in range(standing.epoch, self.most + 1):
+            standing.epoch = epoch
             started = time.monotonic()
             heading = f"{self.title}, epoch {epoch}/{self.most}"
             steps = batches()
-            for step, batch in enumerate(self.run.track(steps, heading)):
-                learn(batch, Moment(epoch, done=(epoch - 1 + step / len(steps)) / self.most))
+            for batch in self.run.track(steps[standing.step :] if standing.step else steps, heading):
+                learn(batch, Moment(epoch, done=(epoch - 1 + standing.step / len(steps)) / self.most))
+                standing.step += 1
+            standing.step = 0
             if judge is None:
                 continue
             verdict = judge()
             self.run.log(f"{heading}: {verdict.report} ({time.monotonic() - started:.0f} s)")
-            if verdict.score >= best_score:
-                best = verdict.keep()
-                best_score = verdict.score
-                best_epoch = epoch
-            elif 0 < self.patience <= epoch - best_epoch:
+            if verdict.score >= standing.best_score:
+                standing.best = verdict.keep()
+                standing.best_score = verdict.score
+                standing.best_epoch = epoch
+            elif 0 < self.patience <= epoch - standing.best_epoch:
                 break
-        if 0 < best_epoch < epoch:
-            self.run.log(f"{self.title}: keeping epoch {best_epoch}")
-        return best
+        if 0 < standing.best_epoch < standing.epoch:
+            self.run.log(f"{self.title}: keeping epoch {standing.best_epoch}")
+        return standing.best
 
     def train_module(
         self,

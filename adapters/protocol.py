@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
@@ -38,6 +38,10 @@ class AdapterSettings(Settings, frozen=True):
     sparse_weight: Amount = 1.0
     # The share of the decisions that are learned without their sparse part.
     raw_dropout: Dropout = 0.0
+    # The states' weights learn alone, along the gold path, and the raw model's sparse ones are kept.
+    dense_only: bool = False
+    # How often a stage saves its progress for --resume.
+    checkpoint_minutes: Amount = 10.0
 
     def other_defaults(self) -> dict[str, object]:
         """Those that these settings call for. Whatever the user sets overrides them."""
@@ -56,6 +60,9 @@ class Checkpoints:
 
     `settings` is all of the adapter's that bears on the call. The data is taken care of.
     """
+
+    # False where `save` would throw its tensors away.
+    are_kept = False
 
     def load(self, settings: object) -> dict[str, Array] | None:
         return None
@@ -85,10 +92,15 @@ class Adapter:
 
     def __init__(self, settings: AdapterSettings, device: str = "cpu") -> None:
         # The model file records these as they stand after training, so sizes chosen then can go here.
-        self.settings, self.device = settings, device
+        self.settings = settings
+        self.device = device
 
     def check(self) -> None:
         """Raise DparseError, before any training, if the settings cannot work."""
+
+    def named_tasks(self) -> Collection[str]:
+        """The tasks that its settings mention, so that a misspelt one is refused before training."""
+        return ()
 
     def adapts(self, task: str) -> bool:
         """Tasks that it does not adapt keep their raw classifier."""

@@ -8,7 +8,7 @@ from dparse_nlp import corpora
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.cli._options import device_option, reader_options, require_output
 from dparse_nlp.cli._progress import log, track
-from dparse_nlp.cli._scoring import print_table
+from dparse_nlp.cli._table import print_table
 from dparse_nlp.corpora.downloads import CORPORA, corpus_files
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.errors import DparseError

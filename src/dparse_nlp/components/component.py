@@ -83,6 +83,8 @@ class Component(ABC):
     provides: ClassVar[frozenset[Layer]] = frozenset()
     # The fields of a Sentence that it learns from, besides the forms and the layers that it requires.
     learns_from: ClassVar[tuple[str, ...]] = ()
+    # The names of all the tasks that it may have, unless that is one of its own name.
+    task_names: ClassVar[tuple[str, ...]] = ()
     Settings: ClassVar[type[setting_types.Settings]]
     # The type of `spec`, which is what the model file holds of it.
     Spec: ClassVar[type[msgspec.Struct]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from dparse_nlp.features.index import FeatureIndex, flat, home_of, number_of
 from dparse_nlp.features.kernels import CACHE_LINE, Array, aligned_zeros, kernel
 from dparse_nlp.features.samples import Samples, Scorer
 from dparse_nlp.features.simd import LANES, prefetch, sum_lanes
+from dparse_nlp.maxent.dense_weights import DenseWeights
 
 
 def aligned_rows(rows: int, classes: int, dtype: type[np.generic]) -> Array:
@@ -34,55 +35,29 @@ def _score(
     """Memory is the bottleneck. So while one decision is summed, the next one's rows are on their way, and
     the index entries of the one after that.
     """
-    width, last, count = weights.shape[1], len(features) - 1, 0
-    further = CACHE_LINE // weights.itemsize if width * weights.itemsize > CACHE_LINE else 0
+    width = weights.shape[1]
+    last = len(features) - 1
+    second_line = CACHE_LINE // weights.itemsize if width * weights.itemsize > CACHE_LINE else 0
+    count = 0
     for row in range(-1, len(features)):
-        coming, listed = 0, offsets[~row & 1]
+        # The two rows of `offsets` take turns: one is summed while the other is listed.
+        listed = offsets[~row & 1]
+        coming = 0
         if row < last:
-            own, later = features[row + 1], features[min(row + 2, last)]
+            own = features[row + 1]
+            later = features[min(row + 2, last)]
             for i in range(len(own)):
                 prefetch(slots, home_of(slots, later[i]))
                 number = number_of(slots, own[i])
-                listed[np.uint64(coming)] = start = max(number, 0) * width
+                start = max(number, 0) * width
+                # An unknown feature's entry is overwritten by the next, which takes no branch.
+                listed[np.uint64(coming)] = start
                 coming += number >= 0
                 prefetch(weights, start)
-                prefetch(weights, start + further)
+                prefetch(weights, start + second_line)
         if row >= 0:
             sum_rows(weights, offsets[row & 1], count, scale, scores[row])
         count = coming
-
-
-@dataclass
-class DenseWeights:
-    """hidden = states[anchors] @ slots + dense @ features + bias; scores = relu(hidden) @ output.
-
-    Without a hidden layer there is no `output`, and `hidden` is the scores.
-    """
-
-    bias: Array  # [hidden]
-    slots: Array | None = None  # [state width, anchors, hidden]
-    ends: Array | None = None  # [2, anchors, hidden]: stand-ins for the root and for no word
-    features: Array | None = None  # [dense width, hidden]
-    output: Array | None = None  # [hidden, classes]
-
-    def project(self, states: Array | None) -> Array | None:
-        """Each word's share of `hidden` in each slot, so that a decision costs a few additions."""
-        if self.slots is None or self.ends is None or states is None:
-            return None
-        projected = np.empty((len(states) + 2, *self.ends.shape[1:]), np.float32)
-        flat = projected.reshape(len(projected), -1)
-        np.matmul(states, self.slots.reshape(len(self.slots), -1), out=flat[:-2])
-        projected[-2:] = self.ends
-        return projected
-
-    def scores(self, projected: Array | None, anchors: Array, dense: Array | None) -> Array:
-        hidden = np.tile(self.bias, (len(anchors), 1))
-        if projected is not None:
-            for slot in range(anchors.shape[1]):
-                hidden += projected[anchors[:, slot], slot]
-        if self.features is not None and dense is not None:
-            hidden += dense @ self.features
-        return hidden if self.output is None else np.maximum(hidden, 0, out=hidden) @ self.output
 
 
 @dataclass
@@ -92,6 +67,20 @@ class Classifier:
     weights: Array  # [features, padded classes]: int8, or float32 while it learns
     scale: float = 1.0
     dense: DenseWeights | None = None
+
+    @classmethod
+    def blank(cls, classes: int) -> Classifier:
+        return cls(classes, FeatureIndex(), aligned_rows(0, classes, np.int8))
+
+    def widened(self, classes: int) -> Classifier:
+        """With further classes after its own, which have no weights."""
+        if classes == self.classes:
+            return self
+        weights = aligned_rows(len(self.weights), classes, np.int8)
+        weights[:, : self.classes] = self.weights[:, : self.classes]
+        return replace(
+            self, classes=classes, weights=weights, dense=self.dense and self.dense.widened(classes)
+        )
 
     def scorer(self, task: str, adapter: Adapter, states: Array | None) -> Scorer:
         """Scores the Samples of one batch, whose words have these `states`."""
@@ -117,26 +106,21 @@ class Classifier:
         """Only the weights that are not zero, each with its distance from the one before."""
         places = np.flatnonzero(self.weights)
         gaps = np.diff(places, prepend=0)
-        dense = vars(self.dense) if self.dense else {}
+        dense = self.dense.tensors() if self.dense else {}
         return {
             "features": self.index.features,
             "gaps": gaps.astype(np.min_scalar_type(gaps.max(initial=0))),
             "weights": self.weights.reshape(-1)[places],
             "scale": np.array([self.scale], np.float64),
-            **{f"dense.{name}": array for name, array in dense.items() if array is not None},
+            **{f"dense.{name}": array for name, array in dense.items()},
         }
 
     @classmethod
     def load(cls, tensors: dict[str, Array], classes: int, anchors: int) -> Classifier:
         weights = aligned_rows(len(tensors["features"]), classes, np.int8)
         weights.reshape(-1)[np.cumsum(tensors["gaps"], dtype=np.int64)] = tensors["weights"]
-        parts = {name[6:]: array for name, array in tensors.items() if name.startswith("dense.")}
-        dense = DenseWeights(**parts) if parts else None
-        if dense:
-            hidden = classes if dense.output is None else len(dense.output)
-            expected = {"bias": (hidden,), "ends": (2, anchors, hidden), "output": (hidden, classes)}
-            for name, array in parts.items():
-                inner = (anchors, hidden) if name == "slots" else (hidden,)
-                if array.dtype != np.float32 or array.shape != expected.get(name, (len(array), *inner)):
-                    raise ValueError(f"a classifier's {name} has the shape {array.shape}")
+        parts = {
+            name.removeprefix("dense."): array for name, array in tensors.items() if name.startswith("dense.")
+        }
+        dense = DenseWeights.load(parts, classes, anchors) if parts else None
         return cls(classes, FeatureIndex(tensors["features"]), weights, float(tensors["scale"][0]), dense)

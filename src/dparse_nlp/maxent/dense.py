@@ -2,15 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from dparse_nlp.adapters.protocol import AdapterSettings, Dense
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.maxent.classifier import DenseWeights
+from dparse_nlp.maxent.dense_weights import DenseWeights
 
 _MAX_GRADIENT_NORM = 5.0
+
+
+def on_device(values: "Dense", device: torch.device) -> Tensor:
+    """A plain copy to a GPU would first wait for all the work that is queued there."""
+    if isinstance(values, Tensor):
+        return values.to(device)
+    tensor = torch.as_tensor(values)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 class DenseHead(nn.Module):
@@ -20,7 +29,8 @@ class DenseHead(nn.Module):
         self, state_width: int, anchors: int, dense_width: int, classes: int, settings: AdapterSettings
     ) -> None:
         super().__init__()
-        hidden, self.dropout = settings.hidden or classes, settings.dropout
+        self.dropout = settings.dropout
+        hidden = settings.hidden or classes
         # The scores start at zero. A hidden layer needs random weights to tell its units apart.
         spread = (state_width * anchors + dense_width) ** -0.5 if settings.hidden else 0.0
         weights = {"bias": torch.zeros(hidden)}
@@ -33,31 +43,42 @@ class DenseHead(nn.Module):
             weights["output"] = torch.zeros(hidden, classes)
         self.weights = nn.ParameterDict({name: nn.Parameter(value) for name, value in weights.items()})
 
+    @torch.no_grad()
+    def start_from(self, start: DenseWeights) -> None:
+        """Take over weights whose classes are the first of ours."""
+        for name, parameter in self.weights.items():
+            trained = torch.tensor(getattr(start, name))
+            parameter[..., : trained.shape[-1]] = trained
+
     def forward(self, states: "Dense | None", anchors: Array, dense: "Dense | None") -> Tensor:
         weights = self.weights
         device = weights["bias"].device
         hidden: Tensor = weights["bias"].expand(len(anchors), -1)
         if states is not None:
-            words = torch.as_tensor(states, device=device)
-            projected = (words @ weights["slots"].flatten(1)).view(len(words), *weights["ends"].shape[1:])
-            projected = torch.cat([projected, weights["ends"]])
-            slots = torch.arange(anchors.shape[1], device=device)
-            rows = torch.as_tensor(anchors, device=device).long() % len(projected) * len(slots) + slots
-            gathered = projected.flatten(0, 1).index_select(0, rows.flatten())
-            hidden = hidden + gathered.view(*rows.shape, -1).sum(1)
+            hidden = hidden + self._sum_at(on_device(states, device), anchors)
         if dense is not None:
-            hidden = hidden + torch.as_tensor(dense, device=device) @ weights["features"]
+            hidden = hidden + on_device(dense, device) @ weights["features"]
         if "output" in weights:
             hidden = functional.dropout(hidden.relu(), self.dropout) @ weights["output"]
         return hidden
+
+    def _sum_at(self, words: Tensor, anchors: Array) -> Tensor:
+        """[rows, hidden]: the sum of each anchor's share in its slot."""
+        ends = self.weights["ends"]
+        _, slots, hidden = ends.shape
+        projected = (words @ self.weights["slots"].flatten(1)).view(len(words), slots, hidden)
+        shares = torch.cat([projected, ends]).flatten(0, 1)  # [(words + 2) * slots, hidden]
+        rows = anchors.astype(np.int64) % (len(words) + 2) * slots + np.arange(slots)
+        gathered = shares.index_select(0, on_device(rows.reshape(-1), words.device))
+        return gathered.view(len(anchors), slots, hidden).sum(1)
 
     def view(self) -> DenseWeights:
         """On a CPU, the arrays share the parameters' memory."""
         return DenseWeights(**{name: as_array(value) for name, value in self.weights.items()})
 
 
-def as_array(values: "Dense") -> Array:
-    return values.detach().cpu().numpy() if isinstance(values, Tensor) else values
+def as_array(values: Tensor) -> Array:
+    return values.detach().cpu().numpy()
 
 
 class DenseOptimizer:
@@ -82,11 +103,39 @@ class DenseOptimizer:
     def step(self, scores: Sequence[Tensor], gradients: Sequence["Dense"], done: float) -> None:
         """Follow the loss's gradients by these scores. `done` is the share of training that is over."""
         pairs = zip(scores, gradients, strict=True)
-        on_device = [torch.as_tensor(gradient, device=own.device) for own, gradient in pairs]
-        torch.autograd.backward(scores, on_device)
+        torch.autograd.backward(scores, [on_device(gradient, own.device) for own, gradient in pairs])
+        self._update(done)
+
+    def descend(self, losses: Sequence[Tensor], weight: float, done: float) -> None:
+        """The same for losses that PyTorch has worked out."""
+        if losses:
+            torch.autograd.backward(weight * torch.stack(list(losses)).sum())
+            self._update(done)
+
+    def _update(self, done: float) -> None:
         nn.utils.clip_grad_norm_(self.parameters, _MAX_GRADIENT_NORM)
         share_of_peak = min(0.1 + done / self.warm_up, 1 - done)
         for group in self.adam.param_groups:
             group["lr"] = group["peak"] * share_of_peak
         self.adam.step()
         self.adam.zero_grad()
+
+    def state(self) -> dict[str, Array]:
+        """The parameters, Adam's moments and the generator of dropout, for a checkpoint."""
+        state = {"generator": as_array(torch.get_rng_state())}
+        for number, parameter in enumerate(self.parameters):
+            parts = {"value": parameter, **self.adam.state.get(parameter, {})}
+            state |= {f"{number}.{name}": as_array(part) for name, part in parts.items()}
+        return state
+
+    @torch.no_grad()
+    def restore(self, state: dict[str, Array]) -> None:
+        torch.set_rng_state(torch.tensor(state["generator"]))
+        for number, parameter in enumerate(self.parameters):
+            parts = {
+                name.removeprefix(f"{number}."): torch.tensor(part, device=parameter.device)
+                for name, part in state.items()
+                if name.startswith(f"{number}.")
+            }
+            parameter.copy_(parts.pop("value"))
+            self.adam.state[parameter] = parts

@@ -16,9 +16,16 @@ from dparse_nlp.maxent.classifier import Classifier, aligned_rows, sum_rows
 _INT8_MAX = 127
 
 
+# The columns of a weight's history: its squared gradients, and what the lazy average needs (Daumé 2006).
+_SQUARES, _TIMED_CHANGES = range(2)
+_UNKNOWN = -1
+# Feature dropout draws a byte for each feature.
+_DRAWS = 256
+
+
 @kernel
 def _gradient(scores: Array, legal: Array, correct: Array, margin: float, gradient: Array) -> None:
-    """Of -log P(any correct class), with respect to the scores."""
+    """The gradient of -log P(any correct class) by the scores: P(c) - P(c | c is correct)."""
     top = top_correct = -np.inf
     for c in range(len(legal)):
         if correct[c]:
@@ -48,7 +55,8 @@ def gradients(scores: Array, legal: Array, correct: Array, margin: float, out: A
 @kernel
 def _fetch_rows(weights: Array, numbers: Array, offsets: Array) -> int:
     """List where the known features' rows start, and ask for them ahead of their use."""
-    count, width = 0, weights.shape[1]
+    count = 0
+    width = weights.shape[1]
     for i in range(len(numbers)):
         offsets[np.uint64(count)] = np.int64(numbers[i]) * width
         count += numbers[i] >= 0
@@ -78,8 +86,11 @@ def _learn(
     width = legal.shape[1]
     count = _fetch_rows(weights, numbers[order[0]], offsets[0])
     for step in range(len(order)):
-        row, active = order[step], offsets[step & 1]
-        coming = _fetch_rows(weights, numbers[order[min(step + 1, len(order) - 1)]], offsets[~step & 1])
+        row = order[step]
+        next_row = order[min(step + 1, len(order) - 1)]
+        # The two rows of `offsets` take turns: one is used while the other's weights are on their way.
+        active = offsets[step % 2]
+        coming = _fetch_rows(weights, numbers[next_row], offsets[1 - step % 2])
         if not given:
             sum_rows(weights, active, count, scale, scores)
             for c in range(width):
@@ -92,21 +103,21 @@ def _learn(
                     prefetch(history, 2 * (active[i] + c))
                 for i in range(count):
                     at = active[i] + c
-                    history[at, 0] += gradient * gradient
-                    change = (
-                        np.float32(learning_rate) * gradient / np.sqrt(history[at, 0] + np.float32(damping))
-                    )
+                    history[at, _SQUARES] += gradient * gradient
+                    spread = np.sqrt(history[at, _SQUARES] + np.float32(damping))
+                    change = np.float32(learning_rate) * gradient / spread
                     flat[at] -= change
-                    history[at, 1] += change * np.float32(elapsed)
+                    history[at, _TIMED_CHANGES] += change * np.float32(elapsed)
         count = coming
 
 
 @kernel
 def _average(flat: Array, history: Array, elapsed: float, prune: float, scale: float, out: Array) -> float:
+    """Write the averaged weights that reach `prune`, in units of `scale`. Returns the largest of all."""
     largest = 0.0
     for at in range(len(flat)):
         if flat[at] != 0:
-            mean = flat[at] + history[at, 1] / elapsed
+            mean = flat[at] + history[at, _TIMED_CHANGES] / elapsed
             largest = max(largest, abs(mean))
             if abs(mean) >= prune:
                 out[at] = min(max(round(mean / scale), -_INT8_MAX), _INT8_MAX)
@@ -114,37 +125,58 @@ def _average(flat: Array, history: Array, elapsed: float, prune: float, scale: f
 
 
 class SparseLearner:
+    """One classifier's sparse weights while they learn."""
+
     def __init__(self, index: FeatureIndex, classes: int, settings: Learning) -> None:
         self.settings = settings
         self.current = Classifier(classes, index, aligned_rows(len(index), classes, np.float32))
-        # For each weight: its squared gradients, and what the lazy average needs (Daumé 2006).
         self._history = np.zeros((self.current.weights.size, 2), np.float32)
         self._batches = 0
+
+    def start_from(self, start: Classifier, inertia: float) -> None:
+        """Take over a classifier whose features and classes are the first of ours.
+
+        Its training data is gone, but its features stand in order of frequency. So by Zipf's law
+        `inertia / rank` stands in for the squared gradients that slowed each feature, and what many
+        sentences taught is not undone by a few.
+        """
+        features, width = start.weights.shape
+        np.multiply(start.weights, np.float32(start.scale), out=self.current.weights[:features, :width])
+        self.current.dense = start.widened(self.current.classes).dense
+        if inertia:
+            history = self._history.reshape(*self.current.weights.shape, 2)
+            ranks = np.arange(1, features + 1)
+            history[:features, : start.classes, _SQUARES] = (inertia / ranks)[:, None]
+
+    @property
+    def _elapsed(self) -> float:
+        """Squaring the clock weights the average towards the end of training."""
+        return float(self._batches**2)
 
     def learn(
         self, features: Array | None, decisions: Decisions, dense_scores: Array, rng: np.random.Generator
     ) -> Array:
         """Update on each decision in turn. Returns the gradient of each one's loss by its scores."""
-        settings, (samples, legal, correct, given) = self.settings, decisions
+        settings = self.settings
+        samples, legal, correct, given = decisions
+        weights = self.current.weights
         numbers = self.current.index.lookup(samples.features[:, :0] if features is None else features)
         if not len(numbers):
             return np.zeros(legal.shape, np.float32)
-        dropped = round(256 * settings.feature_dropout) if given is None else 0
-        numbers |= -(rng.integers(256, size=numbers.shape, dtype=np.uint8) < dropped).view(np.int8)
-        # Squaring the clock weights the average towards the end of training.
-        rates = settings.learning_rate, settings.damping, settings.margin, 256 / max(256 - dropped, 1)
-        scratch = (
-            np.empty((2, numbers.shape[1] + 1), np.int64),
-            np.empty(self.current.weights.shape[1], np.float32),
-        )
+        dropped = round(_DRAWS * settings.feature_dropout) if given is None else 0
+        is_dropped = rng.integers(_DRAWS, size=numbers.shape, dtype=np.uint8) < dropped
+        np.putmask(numbers, is_dropped, _UNKNOWN)
+        survivors_scale = _DRAWS / max(_DRAWS - dropped, 1)
+        offsets = np.empty((2, numbers.shape[1] + 1), np.int64)
+        scores = np.empty(weights.shape[1], np.float32)
         out = np.empty(legal.shape, np.float32) if given is None else given
         _learn(
-            (self.current.weights, self.current.weights.reshape(-1), self._history),
+            (weights, weights.reshape(-1), self._history),
             numbers,
             rng.permutation(len(numbers)),
             (legal, correct, samples.weight, given is not None),
-            (*rates, float(self._batches**2)),
-            scratch,
+            (settings.learning_rate, settings.damping, settings.margin, survivors_scale, self._elapsed),
+            (offsets, scores),
             dense_scores,
             out,
         )
@@ -152,19 +184,39 @@ class SparseLearner:
         return out
 
     def averaged(self) -> Classifier:
-        """What `snapshot` stands for: nothing pruned or rounded."""
+        """The averaged weights, with nothing pruned or rounded."""
         weights = aligned_rows(len(self.current.index), self.current.classes, np.float32)
-        weights[:] = self.current.weights + self._history[:, 1].reshape(weights.shape) / self._batches**2
+        timed_changes = self._history[:, _TIMED_CHANGES].reshape(weights.shape)
+        weights[:] = self.current.weights + timed_changes / max(self._elapsed, 1)
         return replace(self.current, weights=weights)
 
     def snapshot(self) -> Classifier:
         """The averaged weights, pruned and rounded to int8."""
-        classes, index, flat = self.current.classes, self.current.index, self.current.weights.reshape(-1)
-        rounded, elapsed = np.zeros(flat.shape, np.int8), float(self._batches**2)
-        scale = _average(flat, self._history, elapsed, np.inf, 1.0, rounded) / _INT8_MAX or 1.0
+        current = self.current
+        flat = current.weights.reshape(-1)
+        rounded = np.zeros(flat.shape, np.int8)
+        elapsed = max(self._elapsed, 1.0)
+        largest = _average(flat, self._history, elapsed, np.inf, 1.0, rounded)
+        scale = largest / _INT8_MAX or 1.0
         _average(flat, self._history, elapsed, self.settings.prune, scale, rounded)
-        rows = rounded.reshape(self.current.weights.shape)
+        rows = rounded.reshape(current.weights.shape)
         kept = np.flatnonzero(rows.view(np.int64).any(1))
-        weights = aligned_rows(len(kept), classes, np.int8)
+        weights = aligned_rows(len(kept), current.classes, np.int8)
         weights[:] = rows[kept]
-        return Classifier(classes, FeatureIndex(index.features[kept]), weights, scale)
+        index = FeatureIndex(current.index.features[kept])
+        return Classifier(current.classes, index, weights, scale, current.dense)
+
+    def state(self) -> dict[str, Array]:
+        """All that `learn` has changed, for a checkpoint."""
+        touched = np.flatnonzero(self._history[:, _SQUARES])
+        return {
+            "touched": touched,
+            "weights": self.current.weights.reshape(-1)[touched],
+            "history": self._history[touched],
+            "batches": np.array([self._batches]),
+        }
+
+    def restore(self, state: dict[str, Array]) -> None:
+        self.current.weights.reshape(-1)[state["touched"]] = state["weights"]
+        self._history[state["touched"]] = state["history"]
+        self._batches = int(state["batches"][0])

@@ -26,7 +26,7 @@ from dparse_nlp.pipeline.registry import COMPONENTS
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.stages import Stages, Stored, code_version, fingerprint
 from dparse_nlp.training.streams import BothDomains, SampleStream
-from dparse_nlp.training.trainer import Classifiers, Trainer
+from dparse_nlp.training.trainer import FRESH, Classifiers, Start, Trainer
 from dparse_nlp.training.trial import ModelTrial
 
 # A fold's model only has to make lifelike mistakes, which a few epochs do.
@@ -181,10 +181,8 @@ class Course:
             work = partial(self._adapt_tasks, model, names, shown)
             model = self._model_stage(f"adapted-{names[-1]}", names, work)
             shown = self.key
-        for name in model.adapted:
-            if model.classifiers[name].dense:
-                model.classifiers[name].scale *= self.config.adapter.sparse_weight
-        return model
+        model.adapter.finish()
+        return with_sparse_weight(model, self.config.adapter.sparse_weight)
 
     def _model_stage(self, name: str, inputs: object, work: Callable[[], Model]) -> Model:
         key = self._keys[name] = fingerprint(self.key, inputs)
@@ -241,10 +239,20 @@ class Course:
         def evaluate(classifiers: Classifiers) -> list[Figure]:
             return figures(with_(classifiers))
 
-        trainer = Trainer(tasks, self.corpus, adapter, self._run(self.key, title))
+        start = Start(model.classifiers) if adapter.settings.dense_only else FRESH
+        trainer = Trainer(tasks, self.corpus, adapter, self._run(self.key, title), start)
         epochs = adapter.settings.epochs or _epochs_of(tasks)
         heading = f"{model.config.core.adapter} {title}"
         return with_(trainer.train(heading, epochs, evaluate if self.data.dev else None))
+
+
+def with_sparse_weight(model: Model, weight: float) -> Model:
+    """The model with the sparse part scaled in each classifier that has a dense one."""
+    classifiers = {
+        name: replace(classifier, scale=classifier.scale * weight) if classifier.dense else classifier
+        for name, classifier in model.classifiers.items()
+    }
+    return replace(model, classifiers=classifiers)
 
 
 def _epochs_of(tasks: Sequence[Task]) -> int:

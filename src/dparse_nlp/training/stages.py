@@ -127,6 +127,8 @@ class Stages(NamedTuple):
 
 
 class _StoredCheckpoints(Checkpoints):
+    are_kept = True
+
     def __init__(self, stages: Stages, key: str) -> None:
         self.stages = stages
         self.key = key

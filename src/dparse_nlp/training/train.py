@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.protocol import Adapter, Run
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
@@ -110,7 +110,19 @@ def check(config: Config, data: Data, *, taught: bool) -> None:
     wanted_components(config, data.train)
     for kind in COMPONENTS:
         kind.templates_for(config.section(kind.name))
-    adapter_class(core.adapter)(config.adapter).check()
+    _check_adapter(adapter_class(core.adapter)(config.adapter), core.adapter)
+
+
+def _check_adapter(adapter: Adapter, name: str) -> None:
+    if adapter.settings.dense_only and type(adapter).encode is Adapter.encode:
+        raise DparseError(f"{name}.dense_only needs an adapter that gives words states; leave it out")
+    tasks = [task for kind in COMPONENTS for task in kind.task_names or [kind.name]]
+    for task in adapter.named_tasks():
+        if task not in tasks:
+            raise DparseError(
+                f"the {name} settings name an unknown task {task!r}; choose from {', '.join(tasks)}"
+            )
+    adapter.check()
 
 
 def choose_device(wanted: str) -> str:

@@ -1,132 +1,254 @@
-"""The one training loop: some tasks learn side by side from the same batches of sentences."""
+"""The one trainer: some tasks learn side by side from the same batches of sentences."""
 
 from __future__ import annotations
 
 import copy
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, overload
 
+import msgspec
 import numpy as np
 
-from dparse_nlp.adapters.protocol import Adapter, Run
+from dparse_nlp.adapters.epochs import Epochs, Moment, Standing, Verdict
+from dparse_nlp.adapters.protocol import Adapter, Dense, Run
 from dparse_nlp.components.component import Figure
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.index import FeatureIndex
-from dparse_nlp.features.samples import Task
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Decisions, Task
+from dparse_nlp.features.settings import Learning
 from dparse_nlp.features.words import Batch
 from dparse_nlp.maxent.classifier import Classifier
 from dparse_nlp.maxent.sparse import SparseLearner, gradients
+from dparse_nlp.training.checkpoint import Learned, TrainerCheckpoint
 
 if TYPE_CHECKING:
-    from dparse_nlp.maxent.dense import DenseHead
+    from dparse_nlp.maxent.dense import DenseHead, DenseOptimizer
+    from dparse_nlp.training.drills import Drill
 
 Classifiers = dict[str, Classifier]
-# Scores classifiers on dev. The mean of the figures is maximised.
+# Scores classifiers on dev. The sum of the figures is maximised.
 Evaluation = Callable[[Classifiers], list[Figure]]
 
 _COUNTING_WORDS = 4000
 
 
+@dataclass(frozen=True)
+class Start:
+    """Trained classifiers to go on from, and how."""
+
+    classifiers: Mapping[str, Classifier] = field(default_factory=dict)
+    # Changes to each task's `Learning`.
+    learning: Mapping[str, object] = field(default_factory=dict)
+    # How firmly the weights of frequent features hold their values. See `SparseLearner.start_from`.
+    inertia: float = 0.0
+    # False leaves the adapter and the dense parts as they are, so that only sparse weights learn.
+    tunes_dense: bool = True
+    tunes_adapter: bool = True
+
+
+FRESH = Start()
+
+
 class Trainer:
-    def __init__(self, tasks: Sequence[Task], corpus: Batch, adapter: Adapter, run: Run) -> None:
-        self.tasks, self.corpus, self.adapter, self.run = tasks, corpus, adapter, run
+    def __init__(
+        self, tasks: Sequence[Task], corpus: Batch, adapter: Adapter, run: Run, start: Start = FRESH
+    ) -> None:
+        self.tasks = tasks
+        self.corpus = corpus
+        self.adapter = adapter
+        self.run = run
+        self.start = start
         self.rng = np.random.default_rng(run.seed)
+        self.standing: Standing[Learned] = Standing()
         self.sparse: dict[str, SparseLearner] = {}
         self.heads: dict[str, DenseHead] = {}
         states = adapter.encode(corpus.forms[:1])
         for task in tasks:
-            self._prepare(task, 0 if states is None else states.shape[1])
-        if self.heads:
-            from dparse_nlp.maxent.dense import DenseOptimizer
-
-            parameters = [p for head in self.heads.values() for p in head.parameters()]
-            parameters += [p for task in tasks for p in adapter.parameters(task.name)]
-            self.optimizer = DenseOptimizer(parameters, adapter.settings, adapter.learning_rates())
-
-    def _batches(self, words: int) -> Iterator[Batch]:
-        return map(self.corpus.select, shuffled_batches(self.corpus.lengths, words, self.rng))
+            self._prepare(task, state_width=0 if states is None else states.shape[1])
+        tuned = [adapter.parameters(task.name) for task in tasks] if start.tunes_adapter else []
+        self.tuned = [parameter for own in tuned for parameter in own]
+        self.optimizer = self._dense_optimizer() if self.heads else None
 
     def _prepare(self, task: Task, state_width: int) -> None:
-        """Count the task's features on the gold path, and size its weights."""
-        seen, dense_width = FeatureIndex(), 0
-        for batch in self._batches(_COUNTING_WORDS):
-            samples = task.decisions(batch, None, self.rng).samples
+        """Size the task's weights, and give them their first values."""
+        start = self.start.classifiers.get(task.name)
+        dense_width = 0
+        if not self.adapter.settings.dense_only:
+            settings = msgspec.structs.replace(task.settings, **self.start.learning)
+            seen, dense_width = self._count_features(task)
+            self.sparse[task.name] = self._sparse_learner(task, settings, seen, start)
+        if (state_width or dense_width) and self.start.tunes_dense:
+            from dparse_nlp.maxent.dense import DenseHead
+
+            anchors = task.templates.vocabulary.anchors
+            head = DenseHead(state_width, anchors, dense_width, task.classes, self.adapter.settings)
+            if start and start.dense:
+                head.start_from(start.dense)
+            self.heads[task.name] = head.to(self.adapter.device)
+
+    def _count_features(self, task: Task) -> tuple[FeatureIndex, int]:
+        """The sparse features on the gold path, and the width of the adapter's dense ones."""
+        seen = FeatureIndex()
+        dense_width = 0
+        for chosen in shuffled_batches(self.corpus.lengths, _COUNTING_WORDS, self.rng):
+            samples = task.decisions(self.corpus.select(chosen), None, self.rng).samples
             sparse, dense = self.adapter.transform(task.name, samples, training=True)
             dense_width = 0 if dense is None else dense.shape[1]
             if sparse is None:
                 break
             seen.add(sparse)
-        self.sparse[task.name] = SparseLearner(
-            seen.frequent(task.settings.min_count), task.classes, task.settings
-        )
-        if state_width or dense_width:
-            from dparse_nlp.maxent.dense import DenseHead
+        return seen, dense_width
 
-            anchors = task.templates.vocabulary.anchors
-            head = DenseHead(state_width, anchors, dense_width, task.classes, self.adapter.settings)
-            self.heads[task.name] = head.to(self.adapter.device)
+    def _sparse_learner(
+        self, task: Task, settings: Learning, seen: FeatureIndex, start: Classifier | None
+    ) -> SparseLearner:
+        frequent = seen.frequent(settings.min_count)
+        if start is None:
+            return SparseLearner(frequent, task.classes, settings)
+        index = FeatureIndex(np.concatenate([start.index.features, frequent.features]))
+        learner = SparseLearner(index, task.classes, settings)
+        learner.start_from(start, self.start.inertia)
+        return learner
 
-    def _learn(self, batch: Batch, done: float) -> None:
-        states = self.adapter.encode(batch.forms, training=True)
-        dense_scores, dense_gradients = [], []
-        for task in self.tasks:
-            learner, head, plain_states = self.sparse[task.name], self.heads.get(task.name), None
-            if head:
-                from dparse_nlp.maxent.dense import as_array
+    def _dense_optimizer(self) -> DenseOptimizer:
+        from dparse_nlp.maxent.dense import DenseOptimizer
 
-                learner.current.dense = head.view()
-                plain_states = None if states is None else as_array(states)
-            scorer = learner.current.scorer(task.name, self.adapter, plain_states) if task.explores else None
-            decisions = samples, legal, correct, _ = task.decisions(batch, scorer, self.rng)
-            if not len(samples):
-                continue
-            sparse, dense = self.adapter.transform(task.name, samples, training=True)
-            if not head:
-                learner.learn(sparse, decisions, np.zeros(legal.shape, np.float32), self.rng)
-                continue
-            if sparse is not None and (share := self.adapter.settings.raw_dropout):
-                sparse = np.where(self.rng.random((len(sparse), 1)) < share, -1, sparse)
-            dense_scores.append(head(states, samples.anchors, dense))
-            scores = np.ascontiguousarray(as_array(dense_scores[-1]))
-            gradient = learner.learn(sparse, decisions, scores, self.rng)
-            if self.adapter.settings.dense_loss:
-                alone = np.empty_like(gradient)
-                gradients(scores, legal, correct, task.settings.margin, alone)
-                gradient += self.adapter.settings.dense_loss * alone
-            dense_gradients.append(gradient * (samples.weight[:, None] / self.adapter.settings.batch_words))
-        if dense_scores:
-            self.optimizer.step(dense_scores, dense_gradients, done)
-
-    def _snapshot(self) -> Classifiers:
-        dense = {name: copy.deepcopy(head.view()) for name, head in self.heads.items()}
-        return {
-            name: replace(learner.snapshot(), dense=dense.get(name)) for name, learner in self.sparse.items()
-        }
+        parameters = [parameter for head in self.heads.values() for parameter in head.parameters()]
+        own_rates = self.adapter.learning_rates() if self.tuned else {}
+        return DenseOptimizer(parameters + self.tuned, self.adapter.settings, own_rates)
 
     def train(self, title: str, epochs: int, evaluate: Evaluation | None = None) -> Classifiers:
         """Returns the best epoch's classifiers, or without `evaluate` the last one's."""
-        tuned = any(self.adapter.parameters(task.name) for task in self.tasks)
-        best_score, best_epoch, best, best_adapter = -np.inf, 0, None, None
-        for epoch in range(1, epochs + 1):
-            started, heading = time.monotonic(), f"{title}, epoch {epoch}/{epochs}"
-            batches = shuffled_batches(self.corpus.lengths, self.adapter.settings.batch_words, self.rng)
-            for step, chosen in enumerate(self.run.track(batches, heading)):
-                self._learn(self.corpus.select(chosen), (epoch - 1 + step / len(batches)) / epochs)
-            if evaluate:
-                classifiers = self._snapshot()
-                figures = evaluate(classifiers)
-                score = sum(figure.value for figure in figures)
-                report = ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures)
-                self.run.log(f"{heading}: dev {report} ({time.monotonic() - started:.0f} s)")
-                if score >= best_score:
-                    best_score, best_epoch, best = score, epoch, classifiers
-                    best_adapter = copy.deepcopy(self.adapter.tensors()) if tuned else None
-        if best and best_epoch < epochs:
-            self.run.log(f"{title}: keeping epoch {best_epoch}")
-        if tuned:
+        checkpoint = TrainerCheckpoint(self, title)
+        if checkpoint.restore():
+            self.run.log(f"{title}: resumed at step {self.standing.step} of epoch {self.standing.epoch}")
+        drills = self._drills(epochs) if self.adapter.settings.dense_only else None
+
+        def learn(chosen: Array, moment: Moment) -> None:
+            checkpoint.save_if_due()
+            batch = self.corpus.select(chosen)
+            if drills is None:
+                self._learn(batch, moment.done)
+            else:
+                self._learn_dense_alone(batch, next(drills), moment.done)
+
+        best = Epochs(title, epochs, self.run).train(
+            lambda: self._batches(self.standing.epoch),
+            learn,
+            (lambda: self._judge(evaluate)) if evaluate else None,
+            self.standing,
+        )
+        if self.tuned:
             # Also after the last epoch, so that later stages see what a stored model holds.
-            self.adapter.load(best_adapter or self.adapter.tensors())
-            self.adapter.finish()
-        return best or self._snapshot()
+            self.adapter.load(best.adapter if best else self.adapter.tensors())
+        return best.classifiers if best else self._snapshot()
+
+    def _batches(self, epoch: int) -> list[Array]:
+        """Each epoch has a generator of its own, so that a resumed run finds the same order."""
+        order = np.random.default_rng([self.run.seed, epoch])
+        return shuffled_batches(self.corpus.lengths, self.adapter.settings.batch_words, order)
+
+    def _judge(self, evaluate: Evaluation) -> Verdict[Learned]:
+        classifiers = self._snapshot()
+        figures = evaluate(classifiers)
+        report = ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures)
+
+        def keep() -> Learned:
+            return Learned(classifiers, copy.deepcopy(self.adapter.tensors()) if self.tuned else {})
+
+        return Verdict(sum(figure.value for figure in figures), f"dev {report or 'has no such layer'}", keep)
+
+    def _learn(self, batch: Batch, done: float) -> None:
+        """One step of the sparse and the dense parts together."""
+        states = self.adapter.encode(batch.forms, training=bool(self.heads) and self.start.tunes_adapter)
+        plain_states = _plain(states)
+        dense_scores = []
+        dense_gradients = []
+        for task in self.tasks:
+            learner = self.sparse[task.name]
+            head = self.heads.get(task.name)
+            if head:
+                learner.current.dense = head.view()
+            scorer = learner.current.scorer(task.name, self.adapter, plain_states) if task.explores else None
+            decisions = task.decisions(batch, scorer, self.rng)
+            if not len(decisions.samples):
+                continue
+            sparse, dense = self.adapter.transform(task.name, decisions.samples, training=True)
+            if head is None:
+                fixed = _fixed_dense_scores(learner.current, decisions, plain_states, _plain(dense))
+                learner.learn(sparse, decisions, fixed, self.rng)
+                continue
+            scores = head(states, decisions.samples.anchors, dense)
+            dense_scores.append(scores)
+            dense_gradients.append(self._learn_beside(task, decisions, sparse, _plain(scores)))
+        if self.optimizer and dense_scores:
+            self.optimizer.step(dense_scores, dense_gradients, done)
+
+    def _learn_beside(self, task: Task, decisions: Decisions, sparse: Array | None, scores: Array) -> Array:
+        """Update the sparse weights, given the dense part's scores. Returns the loss's gradient by those."""
+        settings = self.adapter.settings
+        if sparse is not None and settings.raw_dropout:
+            is_dropped = self.rng.random((len(sparse), 1)) < settings.raw_dropout
+            sparse = np.where(is_dropped, -1, sparse)
+        gradient = self.sparse[task.name].learn(sparse, decisions, scores, self.rng)
+        if settings.dense_loss:
+            alone = np.empty_like(gradient)
+            gradients(scores, decisions.legal, decisions.correct, task.settings.margin, alone)
+            gradient += settings.dense_loss * alone
+        weighted: Array = gradient * (decisions.samples.weight[:, None] / settings.batch_words)
+        return weighted
+
+    def _drills(self, epochs: int) -> Iterator[list[Drill]]:
+        from dparse_nlp.training.drills import drills
+
+        coming = [
+            chosen for epoch in range(self.standing.epoch, epochs + 1) for chosen in self._batches(epoch)
+        ]
+        in_workers = self.adapter.device != "cpu"
+        return drills(self.tasks, self.corpus, coming[self.standing.step :], self.run.seed, in_workers)
+
+    def _learn_dense_alone(self, batch: Batch, drills: list[Drill], done: float) -> None:
+        """One step that stays on the adapter's device, and so never waits for it."""
+        assert self.optimizer
+        states = self.adapter.encode(batch.forms, training=self.start.tunes_adapter)
+        losses = [
+            drill.loss(self.heads[task.name], states, task.settings.margin)
+            for task, drill in zip(self.tasks, drills, strict=True)
+            if len(drill.anchors)
+        ]
+        self.optimizer.descend(losses, 1 / self.adapter.settings.batch_words, done)
+
+    def _snapshot(self) -> Classifiers:
+        return {task.name: self._classifier(task) for task in self.tasks}
+
+    def _classifier(self, task: Task) -> Classifier:
+        if task.name in self.sparse:
+            classifier = self.sparse[task.name].snapshot()
+        elif task.name in self.start.classifiers:
+            classifier = self.start.classifiers[task.name].widened(task.classes)
+        else:
+            classifier = Classifier.blank(task.classes)
+        if task.name in self.heads:
+            return replace(classifier, dense=self.heads[task.name].view().rounded())
+        return classifier
+
+
+def _fixed_dense_scores(
+    classifier: Classifier, decisions: Decisions, states: Array | None, dense: Array | None
+) -> Array:
+    if classifier.dense is None:
+        return np.zeros(decisions.legal.shape, np.float32)
+    return classifier.dense.scores(classifier.dense.project(states), decisions.samples.anchors, dense)
+
+
+@overload
+def _plain(values: None) -> None: ...
+@overload
+def _plain(values: Dense) -> Array: ...
+def _plain(values: Dense | None) -> Array | None:
+    """As a NumPy array, without importing PyTorch for one that is that already."""
+    if values is None or isinstance(values, np.ndarray):
+        return values
+    return np.ascontiguousarray(values.detach().cpu().numpy())

@@ -1,0 +1,112 @@
+"""The dense part of a trained classifier, in NumPy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+
+# Up to this many words are projected at once, since picking out the needed ones would cost more.
+_FEW_WORDS = 512
+
+
+class Projection:
+    """Each word's share of the hidden layer in each slot, so that a decision costs a few additions.
+
+    Most words never stand in most slots, so in a large batch a share is worked out when it is first needed.
+    """
+
+    def __init__(self, states: Array, slots: Array, ends: Array) -> None:
+        self._states = states
+        self._slots = slots
+        self._shares = np.empty((len(states) + 2, *ends.shape[1:]), np.float32)  # [words + 2, slots, hidden]
+        self._shares[-2:] = ends
+        self._is_missing: Array | None = None  # [slots, words + 2]
+        if len(states) <= _FEW_WORDS:
+            rows = self._shares.reshape(len(self._shares), -1)
+            np.matmul(states, slots.reshape(len(slots), -1), out=rows[:-2])
+        else:
+            self._is_missing = np.ones((ends.shape[1], len(self._shares)), bool)
+            self._is_missing[:, -2:] = False
+
+    def shares(self, words: Array, slot: int) -> Array:
+        """[words, hidden]"""
+        if self._is_missing is not None:
+            is_missing = self._is_missing[slot]
+            new = np.unique(words[is_missing[words]])
+            self._shares[new, slot] = self._states[new] @ self._slots[:, slot]
+            is_missing[new] = False
+        return self._shares[words, slot]
+
+
+@dataclass
+class DenseWeights:
+    """hidden = states[anchors] @ slots + dense @ features + bias; scores = relu(hidden) @ output.
+
+    Without a hidden layer there is no `output`, and `hidden` is the scores.
+    """
+
+    bias: Array  # [hidden]
+    slots: Array | None = None  # [state width, anchors, hidden]
+    ends: Array | None = None  # [2, anchors, hidden]: stand-ins for the root and for no word
+    features: Array | None = None  # [dense width, hidden]
+    output: Array | None = None  # [hidden, classes]
+
+    def project(self, states: Array | None) -> Projection | None:
+        if self.slots is None or self.ends is None or states is None:
+            return None
+        return Projection(states, self.slots, self.ends)
+
+    def scores(self, projection: Projection | None, anchors: Array, dense: Array | None) -> Array:
+        hidden = np.tile(self.bias, (len(anchors), 1))
+        if projection is not None:
+            for slot in range(anchors.shape[1]):
+                hidden += projection.shares(anchors[:, slot], slot)
+        if self.features is not None and dense is not None:
+            hidden += dense @ self.features
+        return hidden if self.output is None else np.maximum(hidden, 0, out=hidden) @ self.output
+
+    @property
+    def _parts(self) -> dict[str, Array]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    def rounded(self) -> DenseWeights:
+        """A copy with the precision of float16, which halves its share of the model file."""
+        return DenseWeights(
+            **{name: array.astype(np.float16).astype(np.float32) for name, array in self._parts.items()}
+        )
+
+    def widened(self, classes: int) -> DenseWeights:
+        """With further classes after its own, which have no weights."""
+
+        def padded(array: Array) -> Array:
+            return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, classes - array.shape[-1])])
+
+        if self.output is not None:
+            return replace(self, output=padded(self.output))
+        return DenseWeights(**{name: padded(array) for name, array in self._parts.items()})
+
+    def tensors(self) -> dict[str, Array]:
+        """Each in float16 if that loses nothing."""
+        halved = {name: array.astype(np.float16) for name, array in self._parts.items()}
+        return {
+            name: halved[name] if np.array_equal(halved[name], array) else array
+            for name, array in self._parts.items()
+        }
+
+    @classmethod
+    def load(cls, tensors: dict[str, Array], classes: int, anchors: int) -> DenseWeights:
+        hidden = len(tensors["output"]) if "output" in tensors else classes
+        for name, array in tensors.items():
+            shapes = {
+                "bias": (hidden,),
+                "slots": (len(array), anchors, hidden),
+                "ends": (2, anchors, hidden),
+                "features": (len(array), hidden),
+                "output": (hidden, classes),
+            }
+            if array.dtype not in (np.float16, np.float32) or array.shape != shapes[name]:
+                raise ValueError(f"a classifier's {name} has the shape {array.shape}")
+        return cls(**{name: array.astype(np.float32, copy=False) for name, array in tensors.items()})
