@@ -3,7 +3,7 @@
 from importlib.metadata import EntryPoint, entry_points
 
 from dparse_nlp.adapters.protocol import Adapter
-from dparse_nlp.errors import DparseError
+from dparse_nlp.errors import DparseError, explaining_missing_packages
 
 GROUP = "dparse_nlp.adapters"
 BUILT_IN = {
@@ -30,7 +30,8 @@ def adapter_class(name: str) -> type[Adapter]:
             f"or choose one of {', '.join(adapter_names())}"
         )
     try:
-        found = entry.load()
+        with explaining_missing_packages():
+            found = entry.load()
     except (ImportError, AttributeError) as error:
         raise DparseError(f"the adapter {name!r} does not load ({error}); reinstall its package") from error
     if not (isinstance(found, type) and issubclass(found, Adapter)):

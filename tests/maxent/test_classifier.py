@@ -4,7 +4,8 @@ import pytest
 from dparse_nlp.adapters.protocol import Adapter, AdapterSettings, Inputs
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.samples import Samples
-from dparse_nlp.maxent.classifier import Classifier, DenseWeights, aligned_rows
+from dparse_nlp.maxent.classifier import Classifier, aligned_rows
+from dparse_nlp.maxent.dense_weights import DenseWeights
 
 PLAIN = Adapter(AdapterSettings())
 

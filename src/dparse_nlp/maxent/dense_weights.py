@@ -38,7 +38,8 @@ class Projection:
             new = np.unique(words[is_missing[words]])
             self._shares[new, slot] = self._states[new] @ self._slots[:, slot]
             is_missing[new] = False
-        return self._shares[words, slot]
+        shares: Array = self._shares[words, slot]
+        return shares
 
 
 @dataclass

@@ -119,9 +119,7 @@ def _check_adapter(adapter: Adapter, name: str) -> None:
     tasks = [task for kind in COMPONENTS for task in kind.task_names or [kind.name]]
     for task in adapter.named_tasks():
         if task not in tasks:
-            raise DparseError(
-                f"the {name} settings name an unknown task {task!r}; choose from {', '.join(tasks)}"
-            )
+            raise DparseError(f"{name}.tasks: there is no task {task!r}; choose from {', '.join(tasks)}")
     adapter.check()
 
 

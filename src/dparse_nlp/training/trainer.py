@@ -75,11 +75,13 @@ class Trainer:
         """Size the task's weights, and give them their first values."""
         start = self.start.classifiers.get(task.name)
         dense_width = 0
+        tunes_dense = self.start.tunes_dense
         if not self.adapter.settings.dense_only:
             settings = msgspec.structs.replace(task.settings, **self.start.learning)
             seen, dense_width = self._count_features(task)
             self.sparse[task.name] = self._sparse_learner(task, settings, seen, start)
-        if (state_width or dense_width) and self.start.tunes_dense:
+            tunes_dense |= not len(seen)  # Nothing else could learn.
+        if (state_width or dense_width) and tunes_dense:
             from dparse_nlp.maxent.dense import DenseHead
 
             anchors = task.templates.vocabulary.anchors
