@@ -112,8 +112,8 @@ class TransformerLayer(nn.Module):
         attended = self.attention_output(self._attend(states, rows, dropout))
         states = self.attention_norm(states + _dropped(attended, dropout))
         transformed = self.contraction(functional.gelu(self.expansion(states)))
-        states = self.output_norm(states + _dropped(transformed, dropout))
-        return states
+        output: Tensor = self.output_norm(states + _dropped(transformed, dropout))
+        return output
 
     def _attend(self, states: Tensor, rows: AttentionRows, dropout: float) -> Tensor:
         row_count, _, row_length, _ = rows.mask.shape
@@ -231,7 +231,7 @@ class EncoderNetwork(nn.Module):
         rates = dict.fromkeys(self.parameters(), top_rate * decay ** len(self.layers))
         for layers_above, layer in enumerate(reversed(self.layers)):
             rates |= dict.fromkeys(layer.parameters(), top_rate * decay**layers_above)
-        rates[self.capitalizations.weight] = top_rate  # It starts from nothing.
+        rates |= dict.fromkeys(self.capitalizations.parameters(), top_rate)  # They start from nothing.
         return {parameter: rate for parameter, rate in rates.items() if parameter.requires_grad}
 
 

@@ -137,4 +137,5 @@ class PieceCutter:
         by_sentence = [list(windows(length, size)) for length in np.diff(sentence_bounds).tolist()]
         within = np.array(list(chain.from_iterable(by_sentence)), np.int64).reshape(-1, len(Window._fields))
         offsets = np.repeat(sentence_bounds[:-1], list(map(len, by_sentence)))
-        return within + offsets[:, None]
+        within += offsets[:, None]
+        return within

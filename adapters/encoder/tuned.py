@@ -40,6 +40,9 @@ class TunedEncoder(Adapter):
     """
 
     settings: EncoderSettings
+    # Set by `pretrain` or `load`. While it learns, the network's values are newer than these.
+    _weights: EncoderWeights
+    _cutter: PieceCutter
 
     def __init__(self, settings: EncoderSettings, device: str = "cpu") -> None:
         super().__init__(settings, device)
