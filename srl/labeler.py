@@ -55,6 +55,7 @@ class Labeler(Component):
     requires = frozenset({"tags", "trees"})
     provides = frozenset({"frames"})
     learns_from = ("frames",)
+    task_names = ("predicates", "senses", "verb_roles", "other_roles", "spans")
     Settings = SrlSettings
     Spec = LabelerSpec
 
