@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dparse_nlp.adapters.devices import sent
 from dparse_nlp.features.kernels import Array
 
 # A block takes sentences down to this share of its longest, once it has a few.
-_SHORTEST_SHARE, _FEW = 0.6, 8
+_SHORTEST_SHARE = 0.6
+_FEW = 8
 
 
 class Reading(NamedTuple):
@@ -24,29 +26,37 @@ class Reading(NamedTuple):
     places: Tensor  # Where each word is among the flattened blocks.
 
 
+def _blocks(lengths: Array) -> list[list[int]]:
+    """The sentences' numbers, longest first, in runs of like length."""
+    blocks: list[list[int]] = []
+    for sentence in np.argsort(-lengths, kind="stable"):
+        is_full = bool(blocks) and len(blocks[-1]) >= _FEW
+        if not blocks or (is_full and lengths[sentence] < _SHORTEST_SHARE * lengths[blocks[-1][0]]):
+            blocks.append([])
+        blocks[-1].append(sentence)
+    return blocks
+
+
 def readings(lengths: Sequence[int], device: str) -> tuple[Reading, Reading]:
-    """Left to right, and right to left."""
-    sizes = np.array(lengths)
-    groups: list[list[int]] = []
-    for sentence in np.argsort(-sizes, kind="stable"):
-        if not groups or (
-            len(groups[-1]) >= _FEW and sizes[sentence] < _SHORTEST_SHARE * sizes[groups[-1][0]]
-        ):
-            groups.append([])
-        groups[-1].append(sentence)
+    """The words of sentences of these lengths from left to right, and from right to left."""
+    sizes = np.array(lengths, np.int64)
+    sentence_blocks = _blocks(sizes)
 
-    def reading(firsts: Array, direction: int) -> Reading:
-        blocks, places, offset = [], np.empty(sizes.sum(), np.int64), 0
-        for group in groups:
-            steps = np.arange(sizes[group[0]])[:, None]
-            real = steps < sizes[group]
-            words = np.where(real, firsts[group] + direction * steps, 0)
-            places[words[real]] = offset + np.flatnonzero(real)
-            blocks.append(torch.as_tensor(words, device=device))
+    def reading(first_words: Array, direction: int) -> Reading:
+        blocks = []
+        places = np.empty(sizes.sum(), np.int64)
+        offset = 0
+        for sentences in sentence_blocks:
+            steps = np.arange(sizes[sentences[0]])[:, None]
+            is_word = steps < sizes[sentences]
+            words = np.where(is_word, first_words[sentences] + direction * steps, 0)
+            places[words[is_word]] = offset + np.flatnonzero(is_word)
+            blocks.append(sent(words, device))
             offset += words.size
-        return Reading(blocks, torch.as_tensor(places, device=device))
+        return Reading(blocks, sent(places, device))
 
-    return reading(sizes.cumsum() - sizes, 1), reading(sizes.cumsum() - 1, -1)
+    ends = sizes.cumsum()
+    return reading(ends - sizes, direction=1), reading(ends - 1, direction=-1)
 
 
 class Lstms(nn.Module):
@@ -56,13 +66,15 @@ class Lstms(nn.Module):
         super().__init__()
         self.directions = nn.ModuleList(nn.LSTM(inputs, units) for _ in range(directions))
 
-    def forward(self, words: Tensor, both: Sequence[Reading]) -> Tensor:
+    def forward(self, words: Tensor, both_ways: Sequence[Reading]) -> Tensor:
         states = []
-        for lstm, (blocks, places) in zip(self.directions, both, strict=False):
-            outputs = [
-                lstm(words.index_select(0, b.flatten()).view(*b.shape, -1))[0].flatten(0, 1) for b in blocks
-            ]
-            states.append(torch.cat(outputs).index_select(0, places))
+        for lstm, reading in zip(self.directions, both_ways, strict=False):
+            outputs = []
+            for block in reading.blocks:
+                inputs = words.index_select(0, block.flatten()).view(*block.shape, -1)
+                output, _ = lstm(inputs)  # [steps, sentences, units]
+                outputs.append(output.flatten(0, 1))
+            states.append(torch.cat(outputs).index_select(0, reading.places))
         return torch.cat(states, 1)
 
 
@@ -71,15 +83,17 @@ class Context(nn.Module):
 
     def __init__(self, inputs: int, units: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.projection, self.dropout = nn.Linear(inputs, 2 * units), nn.Dropout(dropout)
-        self.layers = nn.ModuleList(Lstms(2 * units, units, 2) for _ in range(layers))
+        self.projection = nn.Linear(inputs, 2 * units)
+        self.dropout = nn.Dropout(dropout)
+        self.layers = nn.ModuleList(Lstms(2 * units, units, directions=2) for _ in range(layers))
         self.norms = nn.ModuleList(nn.LayerNorm(2 * units) for _ in range(layers))
 
-    def forward(self, words: Tensor, both: Sequence[Reading]) -> Tensor:
+    def forward(self, words: Tensor, both_ways: Sequence[Reading]) -> Tensor:
         states: Tensor = self.projection(self.dropout(words))
         for layer, norm in zip(self.layers, self.norms, strict=True):
-            states = states + norm(layer(states, both))
-        return self.dropout(states)  # type: ignore[no-any-return]
+            states = states + norm(layer(states, both_ways))
+        states = self.dropout(states)
+        return states
 
 
 def weights_of(module: nn.Module, prefix: str) -> dict[str, Array]:
@@ -87,10 +101,9 @@ def weights_of(module: nn.Module, prefix: str) -> dict[str, Array]:
 
 
 def load_weights(module: nn.Module, tensors: dict[str, Array], prefix: str) -> None:
-    stored = {
-        name.removeprefix(prefix): torch.tensor(a) for name, a in tensors.items() if name.startswith(prefix)
-    }
+    """The inverse of `weights_of`. Raises ValueError if they do not fit."""
+    own = {name: array for name, array in tensors.items() if name.startswith(prefix)}
     try:
-        module.load_state_dict(stored)
+        module.load_state_dict({name.removeprefix(prefix): torch.tensor(own[name]) for name in own})
     except RuntimeError as error:
         raise ValueError(error) from None

@@ -9,17 +9,21 @@ features by Zipf's law, and features fall into groups at random.
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from dparse_nlp.adapters.dbn.presets import PRESETS
 from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm
-from dparse_nlp.adapters.dbn.settings import BUDGETS, DbnSettings, Sizes
-from dparse_nlp.adapters.dbn.stages import Autoencoder, FirstLayer, Groups, SecondLayer, take_step
+from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule, Sizes
+from dparse_nlp.adapters.dbn.stages import Autoencoder, FirstLayer, SecondLayer, Stage, take_step
+from dparse_nlp.adapters.dbn.window import Groups
+from dparse_nlp.adapters.devices import sent
+from dparse_nlp.evaluation.tables import markdown_table
+from dparse_nlp.features.kernels import Array
 from dparse_nlp.parser.templates import ZHAO_KIT
 from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.pipeline.config_text import read_pair
@@ -28,78 +32,124 @@ from dparse_nlp.srl.templates import CHE
 # Each network, with its task and the number of the paper's templates.
 NETWORKS = {"syntax": ("parser", len(ZHAO_KIT)), "semantics": ("verb_roles", len(CHE["roles"]))}
 SAMPLES = 50_000
+HEADER = ["Network", "m; n1; n2", "Dense loop", "First layer", "Ratio", "Second layer", "Fine-tuning"]
+HEADER += ["Hours for all epochs of a million samples"]
 
 
 class DenseLoop:
     """The plain way: CD-1 with momentum for one group after another, on dense input."""
 
     def __init__(self, first: GroupedRbm, groups: Groups, settings: DbnSettings) -> None:
-        self.size, self.spans = len(groups.group_of), list(pairwise(groups.starts.tolist()))
+        self.device = first.weights.device
+        self.size = len(groups.group_of)
+        self.spans = list(pairwise(groups.starts.tolist()))
         self.machines = [
             (first.weights[start:end].clone(), first.visible_bias[start:end].clone(), bias[0].clone())
             for (start, end), bias in zip(self.spans, first.hidden_bias, strict=True)
         ]
-        rate, decay = settings.layer1.learning_rate, settings.weight_decay
+        rate = settings.layer1.learning_rate
         self.optimizers = [
-            torch.optim.SGD(machine, rate, settings.momentum, weight_decay=decay) for machine in self.machines
+            torch.optim.SGD(machine, rate, settings.momentum, weight_decay=settings.weight_decay)
+            for machine in self.machines
         ]
 
-    def step(self, active: Tensor) -> None:
-        visible = torch.zeros(len(active), self.size, device=active.device).scatter_(1, active, 1.0)
+    def step(self, active: Array) -> None:
+        visible = torch.zeros(len(active), self.size, device=self.device)
+        visible.scatter_(1, sent(active, self.device), 1.0)
         for (start, end), machine, optimizer in zip(self.spans, self.machines, self.optimizers, strict=True):
             weights, visible_bias, hidden_bias = machine
             v0 = visible[:, start:end]
             h0 = torch.addmm(hidden_bias, v0, weights).sigmoid()
-            v1 = torch.addmm(visible_bias, h0.bernoulli(), weights.T).sigmoid()
+            sampled = (torch.rand_like(h0) < h0).float()
+            v1 = torch.addmm(visible_bias, sampled, weights.T).sigmoid()
             h1 = torch.addmm(hidden_bias, v1, weights).sigmoid()
             weights.grad = (v1.T @ h1 - v0.T @ h0) / len(v0)
-            visible_bias.grad, hidden_bias.grad = (v1 - v0).mean(0), (h1 - h0).mean(0)
+            visible_bias.grad = (v1 - v0).mean(0)
+            hidden_bias.grad = (h1 - h0).mean(0)
             optimizer.step()
 
 
-def synthetic(features: int, templates: int, device: str) -> Tensor:
-    own = features // templates
-    ranks = torch.multinomial(1 / torch.arange(1.0, own + 1), SAMPLES * templates, True).view(SAMPLES, -1)
-    return torch.randperm(features)[ranks + own * torch.arange(templates)].to(device)
+def synthetic(features: int, templates: int, rng: np.random.Generator) -> Array:
+    """The units [SAMPLES, templates] that are on."""
+    per_template = features // templates
+    zipf = 1 / np.arange(1, per_template + 1)
+    ranks = rng.choice(per_template, (SAMPLES, templates), p=zipf / zipf.sum())
+    active: Array = rng.permutation(features)[ranks + per_template * np.arange(templates)]
+    return active
 
 
-def speed(step: Callable[[Tensor], None], data: Tensor, batch: int, seconds: float) -> float:
-    def take() -> None:
-        step(data[torch.randint(len(data), (batch,), device=data.device)])
-        if data.is_cuda:
+def per_second(step: Callable[[], int], device: str, seconds: float) -> float:
+    """How much work a second `step` does, after a step to warm up. A step returns the amount of its work."""
+
+    def wait() -> None:
+        if device == "cuda":
             torch.cuda.synchronize()
 
-    take()
-    started, steps = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < seconds or steps < 2:
-        take()
-        steps += 1
-    return steps * batch / elapsed
+    step()
+    wait()
+    started = time.perf_counter()
+    amounts: list[int] = []
+    while time.perf_counter() - started < seconds or len(amounts) < 2:
+        amounts.append(step())
+    wait()
+    return sum(amounts) / (time.perf_counter() - started)
 
 
 def measure(settings: DbnSettings, templates: int, device: str, seconds: float) -> list[str]:
-    features, sizes = settings.features, Sizes.choose(settings.features, settings, BUDGETS[device])
-    data, group_of = synthetic(features, templates, device), torch.arange(features) * sizes.groups // features
-    starts = torch.searchsorted(group_of, torch.arange(sizes.groups + 1))
-    groups, units1 = Groups(group_of.to(device), starts.to(device)), sizes.groups * sizes.units_per_group
-    frequency = (torch.bincount(data.flatten(), minlength=features) + 0.1) / SAMPLES
-    first = GroupedRbm.initial(frequency, sizes.groups, sizes.units_per_group)
-    second = Rbm.initial(torch.full((units1,), 0.5, device=device), sizes.units2)
-    lexical = torch.ones(templates, dtype=torch.bool, device=device)
-    dense = speed(DenseLoop(first, groups, settings).step, data, settings.layer1.batch, seconds)
-    stages = (
-        (partial(FirstLayer, first, groups), settings.layer1),
-        (partial(SecondLayer, first, second, groups), settings.layer2),
-        (partial(Autoencoder, first, second, groups, lexical), settings.fine_tuning),
+    """One network's cells of the table."""
+    rng = np.random.default_rng(0)
+    features = settings.features
+    sizes = Sizes.choose(features, settings)
+    data = synthetic(features, templates, rng)
+    groups = Groups.of(np.arange(features) * sizes.groups // features)
+    frequency = (np.bincount(data.ravel(), minlength=features) + 0.1) / (SAMPLES + 1)
+    first = GroupedRbm.initial(torch.tensor(frequency, device=device), sizes.groups, sizes.units_per_group)
+    second = Rbm.initial(torch.full((sizes.units1,), 0.5, device=device), sizes.units2)
+
+    def speed(learn: Callable[[Array], None], schedule: Schedule) -> float:
+        def step() -> int:
+            learn(data[rng.integers(SAMPLES, size=schedule.batch)])
+            return schedule.batch
+
+        samples_a_second = per_second(step, device, seconds)
+        torch.cuda.empty_cache()
+        return samples_a_second
+
+    def stage_speed(stage: Stage, schedule: Schedule) -> float:
+        return speed(partial(take_step, stage, settings=settings), schedule)
+
+    lexical = np.ones(templates, bool)
+    dense = speed(DenseLoop(first, groups, settings).step, settings.layer1)
+    layer1 = stage_speed(FirstLayer(first, groups, settings), settings.layer1)
+    layer2 = stage_speed(SecondLayer(first, second, groups, settings), settings.layer2)
+    fine_tuning = stage_speed(Autoencoder(first, second, groups, lexical, settings), settings.fine_tuning)
+    seconds_a_sample = (
+        settings.layer1.epochs / layer1
+        + settings.layer2.epochs / layer2
+        + settings.fine_tuning.epochs / fine_tuning
     )
-    speeds = [
-        speed(partial(take_step, stage(settings), settings=settings), data, schedule.batch, seconds)
-        for stage, schedule in stages
+    return [
+        f"{features:,}; {sizes.units1:,}; {sizes.units2:,}",
+        f"{dense:,.0f}",
+        f"{layer1:,.0f}",
+        f"{layer1 / dense:.1f}",
+        f"{layer2:,.0f}",
+        f"{fine_tuning:,.0f}",
+        f"{1e6 * seconds_a_sample / 3600:,.2f}",
     ]
-    hours = sum(1e6 * plan.epochs / rate for (_, plan), rate in zip(stages, speeds, strict=True)) / 3600
-    rates = [f"{rate:,.0f}" for rate in (dense, *speeds)]
-    shape = f"{features:,}; {units1:,}; {sizes.units2:,}"
-    return [shape, *rates[:2], f"{speeds[0] / dense:.1f}", *rates[2:], f"{hours:,.1f}"]
+
+
+def report(preset: str, overrides: Iterable[Entry], device: str, seconds: float) -> None:
+    entries = [Entry("", "adapter", "dbn"), Entry("--preset", "dbn.preset", preset), *overrides]
+    settings = Config.of(entries).adapter
+    assert isinstance(settings, DbnSettings)
+    torch.manual_seed(0)
+    print(f"Samples a second: {preset}, {device}, {torch.get_num_threads()} thread(s)\n", flush=True)
+    rows = [
+        [name, *measure(settings.for_task(task), templates, device, seconds)]
+        for name, (task, templates) in NETWORKS.items()
+    ]
+    print(markdown_table(HEADER, rows), flush=True)
 
 
 def main() -> None:
@@ -111,16 +161,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
     parser.add_argument("--set", action="append", default=[], metavar="dbn.KEY=VALUE")
     options = parser.parse_args()
-    entries = [Entry("", "adapter", "dbn"), Entry("--preset", "dbn.preset", options.preset)]
-    settings = Config.of([*entries, *map(read_pair, options.set)]).adapter
-    assert isinstance(settings, DbnSettings)
-    torch.manual_seed(0)
-    print(f"Samples a second: {options.preset}, {options.device}, {torch.get_num_threads()} thread(s)\n")
-    header = ["Network", "m; n1; n2", "Dense loop", "First layer", "Ratio", "Second layer", "Fine-tuning"]
-    print("|", " | ".join([*header, "Hours for all epochs of a million samples"]), "|\n|" + "---|" * 8)
-    for name, (task, templates) in NETWORKS.items():
-        cells = measure(settings.for_task(task), templates, options.device, options.seconds)
-        print("|", " | ".join([name, *cells]), "|", flush=True)
+    report(options.preset, map(read_pair, options.set), options.device, options.seconds)
 
 
 if __name__ == "__main__":

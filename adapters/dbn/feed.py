@@ -2,35 +2,36 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from dparse_nlp.features.index import FeatureIndex
+from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 
 
-class Feed:
-    """Streamed, it holds a few thousand samples at a time. Resident, it holds all of them on the device."""
+class SampleFeed:
+    """A source of batches. A resident one holds every sample in memory, and a streamed one a few thousand."""
 
-    def __init__(
-        self, stream: Iterable[Samples], index: FeatureIndex, device: str, resident: bool, seed: int
-    ) -> None:
-        self.stream, self.index, self.device = stream, index, device
+    def __init__(self, stream: Iterable[Samples], index: FeatureIndex, resident: bool, seed: int) -> None:
+        self.index = index
+        self._stream = stream
         # Its own generator, so that a resumed run gets the same batches.
-        self.generator = torch.Generator().manual_seed(seed)
-        self.kept = [torch.cat(list(self._chunks()))] if resident else None
+        self._generator = torch.Generator().manual_seed(seed)
+        self._kept = [np.concatenate(list(self._chunks()))] if resident else None
 
-    def _chunks(self) -> Iterator[Tensor]:
-        for samples in filter(len, self.stream):
-            yield torch.from_numpy(self.index.lookup(samples.features)).to(self.device)
+    def _chunks(self) -> Iterator[Array]:
+        for samples in filter(len, self._stream):
+            yield self.index.lookup(samples.features)
 
-    def batches(self, size: int) -> Iterator[Tensor]:
-        """Endless. A batch is [size, templates]: each row's units, or -1."""
-        rest: list[Tensor] = []
+    def batches(self, size: int) -> Iterator[Array]:
+        """Batches without end. Each is [size, templates]: a row's units, or -1."""
+        left_over: list[Array] = []
         while True:
-            for chunk in self.kept or self._chunks():
-                rows = torch.cat([*rest, chunk]) if rest else chunk
-                order = torch.randperm(len(rows), generator=self.generator).to(self.device)
-                whole = len(rows) - len(rows) % size
-                yield from (rows[chosen].long() for chosen in order[:whole].view(-1, size))
-                rest = [rows[order[whole:]]]
+            for chunk in self._kept or self._chunks():
+                rows = np.concatenate([*left_over, chunk])
+                order = torch.randperm(len(rows), generator=self._generator).numpy()
+                in_whole_batches = len(rows) - len(rows) % size
+                for chosen in order[:in_whole_batches].reshape(-1, size):
+                    yield rows[chosen]
+                left_over = [rows[order[in_whole_batches:]]]

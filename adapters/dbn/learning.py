@@ -1,5 +1,6 @@
 """Learns one task's network without labels, through the stages and their checkpoints."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -8,128 +9,192 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dparse_nlp.adapters.dbn.feed import Feed
+from dparse_nlp.adapters.dbn.feed import SampleFeed
 from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm
-from dparse_nlp.adapters.dbn.settings import BUDGETS, DbnSettings, Schedule, Sizes
+from dparse_nlp.adapters.dbn.settings import (
+    DEFAULT_COST,
+    DEFAULT_FEATURES,
+    FINE_TUNING_SAMPLES,
+    LARGE_COST,
+    PRETRAINING_SAMPLES,
+    DbnSettings,
+    Schedule,
+    Sizes,
+)
 from dparse_nlp.adapters.dbn.splitting import TARGET_ONLY, Census, split
-from dparse_nlp.adapters.dbn.stages import Autoencoder, FirstLayer, Groups, SecondLayer, Stage, take_step
+from dparse_nlp.adapters.dbn.stages import Autoencoder, FirstLayer, SecondLayer, Stage, take_step
+from dparse_nlp.adapters.dbn.window import Groups
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 
-_STANDARDISING_BATCHES, _STANDARDISING_BATCH = 20, 1000
+# The units' means and spreads are taken over at most this many batches, of this size.
+_STANDARDISING_BATCHES = 20
+_STANDARDISING_BATCH = 1000
+# Added to each latent feature's spread, so that a nearly constant one is not magnified.
+_LEAST_SPREAD = 0.05
 
 
 def learn(
     task: str, stream: Iterable[Samples], settings: DbnSettings, device: str, run: Run
 ) -> dict[str, Array] | None:
     """The tensors of a `Network`, or None if the task has no samples."""
+    title = f"dbn for {task}"
     own = settings.for_task(task)
     saved = run.checkpoints.load(own) or {}
     if "features" in saved:
-        run.log(f"dbn for {task}: resumed")
+        run.log(f"{title}: resumed")
         return saved
-    census = Census.take(stream, own.min_count, own.features or BUDGETS[device].features, own.target_share)
+    census = Census.take(stream, own.min_count, own.features or DEFAULT_FEATURES, own.target_share)
     if not census.samples:
         return None
-    tensors = _Learner(task, census, own, device, run, saved, settings.checkpoint_minutes).learn(stream)
+    steps = _Steps(title, own, device, run, saved, 60 * settings.checkpoint_minutes)
+    tensors = _Learner(census, stream, steps).learn()
     if not all(np.isfinite(array).all() for array in tensors.values()):
-        raise DparseError(f"the dbn for {task} diverged; lower its learning rates")
+        raise DparseError(f"the {title} diverged; lower its learning rates")
     run.checkpoints.save(own, tensors)
     return tensors
 
 
-class _Learner:
-    """A resumed run draws the same batches as the first, and skips the steps up to its checkpoint."""
+class _Steps:
+    """The steps of all stages, with their checkpoints.
+
+    A resumed run draws the same batches as the first, and skips the steps up to its checkpoint.
+    """
 
     def __init__(
         self,
-        task: str,
-        census: Census,
+        title: str,
         settings: DbnSettings,
         device: str,
         run: Run,
         saved: dict[str, Array],
-        checkpoint_minutes: float,
+        checkpoint_seconds: float,
     ) -> None:
-        self.title, self.census, self.settings = f"dbn for {task}", census, settings
-        self.device, self.run, self.saved, self.interval = device, run, saved, 60 * checkpoint_minutes
-        self.steps, self.saved_steps, self.saved_at = 0, int(saved.pop("steps", 0)), time.monotonic()
+        self.title = title
+        self.settings = settings
+        self.device = device
+        self.run = run
+        self._saved = saved
+        self._saved_step = int(saved.pop("steps", 0))
+        self._saved_at = time.monotonic()
+        self._checkpoint_seconds = checkpoint_seconds
+        self._step = 0
 
-    def learn(self, stream: Iterable[Samples]) -> dict[str, Array]:
-        census, settings, device, budget = self.census, self.settings, self.device, BUDGETS[self.device]
-        sizes = Sizes.choose(len(census.features), settings, budget)
-        # Within a group the order is random, since a window samples runs of units.
-        used, group_of = np.unique(split(census, sizes.groups, settings.splitting), return_inverse=True)
-        order = np.lexsort((torch.rand(len(group_of)).numpy(), group_of))
-        starts = np.searchsorted(group_of[order], np.arange(len(used) + 1))
-        groups = Groups(torch.tensor(group_of[order], device=device), torch.tensor(starts, device=device))
-        self.run.log(
-            f"{self.title}, on {device}: {census.samples:,} samples, {len(order):,} features "
-            f"({(census.kinds == TARGET_ONLY).sum():,} of the target alone) in {len(used)} groups, "
-            f"{len(used) * sizes.units_per_group:,} and {sizes.units2:,} hidden units"
-        )
-        resident = settings.samples == "resident" or (settings.samples == "auto" and device == "cuda")
-        self.feed = Feed(stream, FeatureIndex(census.features[order]), device, resident, self.run.seed)
-
-        frequency = torch.tensor(census.counts[order] / (census.samples + 1), device=device)
-        first = GroupedRbm.initial(frequency, len(used), sizes.units_per_group)
-        stage: Stage = FirstLayer(first, groups, settings)
-        self._train("first layer", stage, settings.layer1, budget.pretraining, [])
-        mean = torch.cat([first.hidden(active, groups.group_of) for active in self._some()]).mean(0)
-        second = Rbm.initial(mean, sizes.units2)
-        stage = SecondLayer(first, second, groups, settings)
-        self._train("second layer", stage, settings.layer2, budget.pretraining, [*first, mean])
-        stage = Autoencoder(first, second, groups, torch.tensor(census.lexical, device=device), settings)
-        self._train("fine-tuning", stage, settings.fine_tuning, budget.fine_tuning, [mean])
-
-        latent = torch.cat([second.hidden(first.hidden(active, groups.group_of)) for active in self._some()])
-        tensors = {
-            "groups": groups.group_of.int(),
-            "weights1": first.weights[:-1].half(),
-            "bias1": first.hidden_bias.squeeze(1),
-            "weights2": second.weights,
-            "bias2": second.hidden_bias - mean @ second.weights,
-            "mean": latent.mean(0),
-            "spread": latent.std(0, correction=0) + 0.05,
-        }
-        return {"features": self.feed.index.features, **{k: v.cpu().numpy() for k, v in tensors.items()}}
-
-    def _some(self) -> Iterator[Tensor]:
-        batches = min(_STANDARDISING_BATCHES, self.census.samples // _STANDARDISING_BATCH + 1)
-        return islice(self.feed.batches(_STANDARDISING_BATCH), batches)
-
-    def _train(self, name: str, stage: Stage, schedule: Schedule, budget: int, fixed: list[Tensor]) -> None:
+    def take(
+        self, count: int, name: str, stage: Stage, batches: Iterator[Array], fixed: list[Tensor]
+    ) -> None:
         """`fixed` is what earlier stages learned and this one leaves alone."""
-        total = min(schedule.epochs * self.census.samples, schedule.max_samples or budget)
-        steps, batches = range(-(-total // schedule.batch)), self.feed.batches(schedule.batch)
-        self.run.log(f"{self.title}: {name} on {total:,} samples")
         state = [*fixed, *stage.descent.parameters, *stage.descent.history]
-        for _ in self.run.track(steps, f"{self.title}: {name}"):
+        for _ in self.run.track(range(count), f"{self.title}: {name}"):
             active = next(batches)
-            self.steps += 1
-            if self.steps == self.saved_steps:
-                self.run.log(f"{self.title}: resumed at step {self.steps:,}")
-                for number, tensor in enumerate(state):
-                    tensor.copy_(torch.tensor(self.saved.pop(str(number))))
-            elif self.steps > self.saved_steps:
-                self._seed(2 * self.steps)
+            self._step += 1
+            if self._step == self._saved_step:
+                self._restore(state)
+            elif self._step > self._saved_step:
+                self._seed(2 * self._step)
                 take_step(stage, active, self.settings)
                 self._save_if_due(state)
-        self._seed(2 * self.steps + 1)
+        self._seed(2 * self._step + 1)
 
     def _seed(self, moment: int) -> None:
         """Each step's random numbers are its own, so that a checkpoint needs no generator's state."""
         seed = int(np.random.SeedSequence([self.run.seed, moment]).generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
         if self.device == "cuda":
             torch.cuda.manual_seed(seed)
-        else:
-            torch.default_generator.manual_seed(seed)
+
+    def _restore(self, state: list[Tensor]) -> None:
+        self.run.log(f"{self.title}: resumed at step {self._step:,}")
+        for number, tensor in enumerate(state):
+            tensor.copy_(torch.tensor(self._saved.pop(str(number))))
 
     def _save_if_due(self, state: list[Tensor]) -> None:
-        if time.monotonic() - self.saved_at >= self.interval:
+        if time.monotonic() - self._saved_at >= self._checkpoint_seconds:
             tensors = {str(number): tensor.cpu().numpy() for number, tensor in enumerate(state)}
-            self.run.checkpoints.save(self.settings, {"steps": np.array(self.steps), **tensors})
-            self.saved_at = time.monotonic()
+            self.run.checkpoints.save(self.settings, {"steps": np.array(self._step), **tensors})
+            self._saved_at = time.monotonic()
+
+
+class _Learner:
+    def __init__(self, census: Census, stream: Iterable[Samples], steps: _Steps) -> None:
+        settings = steps.settings
+        self._census = census
+        self._steps = steps
+        sizes = Sizes.choose(len(census.features), settings)
+        # A split may leave groups empty, and they are dropped.
+        used, group_of = np.unique(split(census, sizes.groups, settings.splitting), return_inverse=True)
+        self._sizes = sizes._replace(groups=len(used))
+        # The census's features, as visible units. A window samples runs, so a group's order is random.
+        self._order = np.lexsort((torch.rand(len(group_of)).numpy(), group_of))
+        self._groups = Groups.of(group_of[self._order])
+        self._log_size()
+        is_resident = settings.samples == "resident" or (
+            settings.samples == "auto" and steps.device == "cuda"
+        )
+        index = FeatureIndex(census.features[self._order])
+        self._feed = SampleFeed(stream, index, is_resident, steps.run.seed)
+
+    def _log_size(self) -> None:
+        census = self._census
+        sizes = self._sizes
+        steps = self._steps
+        steps.run.log(
+            f"{steps.title}, on {steps.device}: {census.samples:,} samples, "
+            f"{len(census.features):,} features ({(census.kinds == TARGET_ONLY).sum():,} of the target alone)"
+            f" in {sizes.groups} groups, {sizes.units1:,} and {sizes.units2:,} hidden units"
+        )
+        cost = f"{steps.title}: in parsing it costs {sizes.cost:,} multiplications a decision"
+        if sizes.cost >= LARGE_COST:
+            cost += f", {sizes.cost / DEFAULT_COST:,.0f} times the default size's; parse with --device cuda"
+        steps.run.log(cost)
+
+    def learn(self) -> dict[str, Array]:
+        census = self._census
+        settings = self._steps.settings
+        groups = self._groups
+
+        frequency = torch.tensor(census.counts[self._order] / (census.samples + 1), device=self._steps.device)
+        first = GroupedRbm.initial(frequency, self._sizes.groups, self._sizes.units_per_group)
+        stage: Stage = FirstLayer(first, groups, settings)
+        self._train("first layer", stage, settings.layer1, PRETRAINING_SAMPLES, fixed=[])
+
+        mean = torch.cat(list(self._typical_h1(first))).mean(0)
+        second = Rbm.initial(mean, self._sizes.units2)
+        stage = SecondLayer(first, second, groups, settings)
+        self._train("second layer", stage, settings.layer2, PRETRAINING_SAMPLES, fixed=[*first, mean])
+
+        stage = Autoencoder(first, second, groups, census.lexical, settings)
+        self._train("fine-tuning", stage, settings.fine_tuning, FINE_TUNING_SAMPLES, fixed=[mean])
+        return self._network_tensors(first, second)
+
+    def _train(self, name: str, stage: Stage, schedule: Schedule, most: int, fixed: list[Tensor]) -> None:
+        """`most` is the number of samples where the schedule sets no limit."""
+        samples = min(schedule.epochs * self._census.samples, schedule.max_samples or most)
+        self._steps.run.log(f"{self._steps.title}: {name} on {samples:,} samples")
+        count = math.ceil(samples / schedule.batch)
+        self._steps.take(count, name, stage, self._feed.batches(schedule.batch), fixed)
+
+    def _typical_h1(self, first: GroupedRbm) -> Iterator[Tensor]:
+        """The first layer's output for a few batches."""
+        count = min(_STANDARDISING_BATCHES, self._census.samples // _STANDARDISING_BATCH + 1)
+        for active in islice(self._feed.batches(_STANDARDISING_BATCH), count):
+            yield first.hidden(active, self._groups.group_of)
+
+    def _network_tensors(self, first: GroupedRbm, second: Rbm) -> dict[str, Array]:
+        latent = torch.cat([second.hidden(h1) for h1 in self._typical_h1(first)])
+        learned = {
+            "weights1": first.weights[:-1].half(),
+            "bias1": first.hidden_bias.squeeze(1),
+            "weights2": second.weights,
+            "bias2": second.hidden_bias - second.visible_mean @ second.weights,
+            "mean": latent.mean(0),
+            "spread": latent.std(0, correction=0) + _LEAST_SPREAD,
+        }
+        return {
+            "features": self._feed.index.features,
+            "groups": self._groups.group_of.astype(np.int32),
+            **{name: tensor.cpu().numpy() for name, tensor in learned.items()},
+        }

@@ -7,48 +7,65 @@ from dparse_nlp.features.kernels import Array, kernel
 
 
 @kernel
-def _first_layer(numbers: Array, groups: Array, weights: Array, hidden: Array) -> None:
+def _first_layer(numbers: Array, groups: Array, weights: Array, logits: Array) -> None:
+    """Add each row's features' weights [m, h] to the logits [rows, k, h] of their groups."""
     for row in range(len(numbers)):
         for number in numbers[row]:
             if number >= 0:
-                units, own = hidden[row, groups[number]], weights[number]
-                for unit in range(len(own)):
-                    units[unit] += own[unit]
+                group_logits = logits[row, groups[number]]
+                feature_weights = weights[number]
+                for unit in range(len(feature_weights)):
+                    group_logits[unit] += feature_weights[unit]
 
 
 def _sigmoid(x: Array) -> Array:
-    # In place, and by tanh, which cannot overflow.
-    np.tanh(np.multiply(x, 0.5, out=x), out=x)
+    """(1 + tanh(x / 2)) / 2, in place. This form cannot overflow."""
+    x *= 0.5
+    np.tanh(x, out=x)
     x += 1
     x *= 0.5
     return x
 
 
+def _check_shapes(tensors: dict[str, Array]) -> None:
+    features = len(tensors["features"])
+    groups, units_per_group = tensors["bias1"].shape
+    units2 = len(tensors["bias2"])
+    shapes = {
+        "groups": (features,),
+        "weights1": (features, units_per_group),
+        "weights2": (groups * units_per_group, units2),
+        "bias2": (units2,),
+        "mean": (units2,),
+        "spread": (units2,),
+    }
+    for name, shape in shapes.items():
+        if tensors[name].shape != shape:
+            raise ValueError(f"the DBN's {name} has the shape {tensors[name].shape}, not {shape}")
+
+
 class Network:
     def __init__(self, tensors: dict[str, Array]) -> None:
-        self.tensors, self._index = tensors, FeatureIndex(tensors["features"])
-        self._groups, self._weights1 = (
-            tensors["groups"].astype(np.int32),
-            tensors["weights1"].astype(np.float32),
-        )
-        (groups, units), size, units2 = (
-            tensors["bias1"].shape,
-            len(tensors["features"]),
-            len(tensors["bias2"]),
-        )
-        shapes = {"groups": (size,), "weights1": (size, units), "weights2": (groups * units, units2)}
-        for name, shape in (shapes | dict.fromkeys(("bias2", "mean", "spread"), (units2,))).items():
-            if tensors[name].shape != shape:
-                raise ValueError(f"the DBN's {name} has the shape {tensors[name].shape}, not {shape}")
-        if not ((self._groups >= 0) & (self._groups < groups)).all():
+        _check_shapes(tensors)
+        self.tensors = tensors
+        self._index = FeatureIndex(tensors["features"])
+        self._groups = tensors["groups"].astype(np.int32)
+        self._weights1 = tensors["weights1"].astype(np.float32)
+        if not ((self._groups >= 0) & (self._groups < len(tensors["bias1"]))).all():
             raise ValueError("a feature of the DBN is in a group that does not exist")
+
+    @property
+    def cost(self) -> int:
+        """Multiplications for a decision, as `Sizes.cost`."""
+        return self.tensors["weights2"].size
 
     def latent(self, features: Array) -> Array:
         """The second layer's probabilities, standardised so that a classifier learns from them quickly."""
         tensors = self.tensors
-        first = np.tile(tensors["bias1"].astype(np.float32), (len(features), 1, 1))
-        _first_layer(self._index.lookup(features), self._groups, self._weights1, first)
-        second = _sigmoid(first.reshape(len(first), len(tensors["weights2"]))) @ tensors["weights2"]
-        second += tensors["bias2"]
-        latent: Array = (_sigmoid(second) - tensors["mean"]) / tensors["spread"]
+        logits1 = np.tile(tensors["bias1"].astype(np.float32), (len(features), 1, 1))  # [rows, k, h]
+        _first_layer(self._index.lookup(features), self._groups, self._weights1, logits1)
+        h1 = _sigmoid(logits1.reshape(len(features), len(tensors["weights2"])))
+        logits2 = h1 @ tensors["weights2"]
+        logits2 += tensors["bias2"]
+        latent: Array = (_sigmoid(logits2) - tensors["mean"]) / tensors["spread"]
         return latent

@@ -3,26 +3,38 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal, NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from dparse_nlp.adapters.protocol import AdapterSettings
 from dparse_nlp.features.settings import Amount, Count, Dropout, Probability, Rate, Settings, Size
 
-TaskName = Literal["tagger", "parser", "predicates", "senses", "verb_roles", "other_roles"]
+# What a size of 0 stands for, on every device.
+DEFAULT_FEATURES = 60_000
+PRETRAINING_SAMPLES = 100_000
+FINE_TUNING_SAMPLES = 300_000
+_FEATURES_PER_UNIT = 50
+_FEWEST_UNITS1 = 256
+_MOST_UNITS1 = 512
+_UNITS_PER_GROUP = 32
+
+# In multiplications for a decision. A large network is worth the trip to a GPU and back.
+DEFAULT_COST = _MOST_UNITS1 * _MOST_UNITS1 // 2
+LARGE_COST = 1_000_000
 
 
 class Schedule(Settings, frozen=True):
     """One stage of learning. It ends after `epochs`, or `max_samples` if that comes first."""
 
     epochs: Size = 5
-    max_samples: Size = 0  # 0 chooses by device.
+    max_samples: Size = 0  # 0 is PRETRAINING_SAMPLES or FINE_TUNING_SAMPLES.
     batch: Count = 128
     learning_rate: Rate = 0.05
 
 
 class Dimensions(Settings, frozen=True):
-    """m, n1 and n2 in the paper."""
+    """Other sizes for some tasks: m, n1 and n2 in the paper."""
 
+    tasks: tuple[str, ...] = ("predicates", "senses", "verb_roles", "other_roles")
     features: Size = 0
     units1: Size = 0
     units2: Size = 0
@@ -35,10 +47,10 @@ class DbnSettings(AdapterSettings, frozen=True):
     epochs: Size = 6
     # Replace the raw features, as the paper does, rather than add to them.
     latent_only: bool = False
-    tasks: tuple[TaskName, ...] = ("parser", "verb_roles", "other_roles")
+    tasks: tuple[str, ...] = ("parser", "verb_roles", "other_roles")
     splitting: Literal["s1", "s2", "round-robin"] = "round-robin"
     min_count: Count = 3
-    # 0 chooses by data and device: m, k, n1 and n2 in the paper.
+    # 0 chooses by the data: m, k, n1 and n2 in the paper.
     features: Size = 0
     groups: Size = 0
     units1: Size = 0
@@ -59,41 +71,35 @@ class DbnSettings(AdapterSettings, frozen=True):
     layer1: Schedule = Schedule(learning_rate=0.3)
     layer2: Schedule = Schedule(learning_rate=0.04)
     fine_tuning: Schedule = Schedule(learning_rate=0.05)
-    # Of the matrix products; weights stay float32. "auto" is bfloat16 on CUDA.
+    # Of the matrix products; weights stay float32. "auto" is bfloat16 on a GPU that has it.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    # Keep every sample on the device, or extract them anew in each pass. "auto" keeps them on CUDA.
+    # Keep every sample in memory, or extract them anew in each pass. "auto" keeps them for a GPU.
     samples: Literal["auto", "resident", "streamed"] = "auto"
     checkpoint_minutes: Amount = 10.0
 
     def other_defaults(self) -> dict[str, object]:
+        if not self.latent_only:
+            return {}
         # Without the raw features, the network and the classifier have much more to carry.
-        alone = {"hidden": 256, "learning_rate": 0.004, "units1": 1024, "groups": 64, "target_share": 0}
-        return dict(alone) if self.latent_only else {}
+        return {"hidden": 256, "learning_rate": 0.004, "units1": 1024, "groups": 64, "target_share": 0}
 
     def for_task(self, task: str) -> "DbnSettings":
-        """What learning this task's network without labels depends on."""
-        sizes = {} if task in ("tagger", "parser") else asdict(self.semantic)
-        unused = (*AdapterSettings.__struct_fields__, *_NOT_OF_THE_NETWORK)
-        defaults = {name: getattr(DbnSettings(), name) for name in unused}
-        return replace(self, **defaults, **{name: size for name, size in sizes.items() if size})
+        """The settings that learning this task's network without labels depends on. The rest are defaults."""
+        of_the_classifier = set(AdapterSettings.__struct_fields__) - {"weight_decay"}  # That is of both.
+        unused = of_the_classifier.union(_NOT_OF_THE_NETWORK)
+        defaults = DbnSettings()
+        own = replace(self, **{name: getattr(defaults, name) for name in unused})
+        if task not in self.semantic.tasks:
+            return own
+        return replace(
+            own,
+            features=self.semantic.features or self.features,
+            units1=self.semantic.units1 or self.units1,
+            units2=self.semantic.units2 or self.units2,
+        )
 
 
 _NOT_OF_THE_NETWORK = ("latent_only", "tasks", "semantic", "tune", "checkpoint_minutes")
-
-
-class Budget(NamedTuple):
-    """The most that a device is given when the settings leave it open."""
-
-    features: int
-    units1: int
-    pretraining: int  # Samples for each layer.
-    fine_tuning: int
-
-
-BUDGETS = {
-    "cpu": Budget(60_000, 512, 100_000, 300_000),
-    "cuda": Budget(1_200_000, 8192, 3_000_000, 6_000_000),
-}
 
 
 class Sizes(NamedTuple):
@@ -102,8 +108,22 @@ class Sizes(NamedTuple):
     units2: int
 
     @classmethod
-    def choose(cls, features: int, settings: DbnSettings, budget: Budget) -> "Sizes":
-        """As in the paper, the second layer is half the first. Groups are smaller, and so cheaper."""
-        units1 = settings.units1 or min(max(features // 50, 256), budget.units1)
-        groups = max(1, min(settings.groups or units1 // 32, features, units1))
+    def choose(cls, features: int, settings: DbnSettings) -> "Sizes":
+        """The sizes that the settings give, or else those that suit this many features.
+
+        As in the paper, the second layer is half the first. Groups are smaller, and so cheaper.
+        """
+        suited = min(max(features // _FEATURES_PER_UNIT, _FEWEST_UNITS1), _MOST_UNITS1)
+        units1 = settings.units1 or suited
+        wanted_groups = settings.groups or units1 // _UNITS_PER_GROUP
+        groups = max(1, min(wanted_groups, features, units1))
         return cls(groups, units1 // groups, settings.units2 or max(1, units1 // 2))
+
+    @property
+    def units1(self) -> int:
+        return self.groups * self.units_per_group
+
+    @property
+    def cost(self) -> int:
+        """Multiplications for a decision. The sparse first layer needs none."""
+        return self.units1 * self.units2

@@ -23,26 +23,46 @@ class Census(NamedTuple):
 
     @classmethod
     def take(cls, stream: Iterable[Samples], min_count: int, limit: int, target_share: float = 0) -> "Census":
-        """Keeps the `limit` most frequent of those seen `min_count` times, but for the target's share."""
-        source, target, samples = FeatureIndex(), FeatureIndex(), 0
+        """A census of the `limit` most frequent features that are seen `min_count` times.
+
+        Up to `target_share` of the places are reserved for features of the target alone.
+        """
+        whole = cls._of_all(stream)
+        least_count = min(min_count, whole.counts.max(initial=0))
+        frequent = np.flatnonzero(whole.counts >= least_count)
+        ranked = frequent[np.argsort(-whole.counts[frequent], kind="stable")]
+        is_target_only = whole.kinds[ranked] == TARGET_ONLY
+        is_reserved = is_target_only & (np.cumsum(is_target_only) <= target_share * limit)
+        reserved_first = np.concatenate([ranked[is_reserved], ranked[~is_reserved]])
+        kept = np.sort(reserved_first[:limit])
+        return whole._replace(
+            features=whole.features[kept], counts=whole.counts[kept], kinds=whole.kinds[kept]
+        )
+
+    @classmethod
+    def _of_all(cls, stream: Iterable[Samples]) -> "Census":
+        source = FeatureIndex()
+        target = FeatureIndex()
+        samples = 0
         lexical = np.zeros(1, bool)
         for batch in stream:
             in_target = batch.domain == 1
             source.add(batch.features[~in_target])
             target.add(batch.features[in_target])
             samples += len(batch)
-            lexical = lexical if batch.lexical is None else batch.lexical
-        shared = target.lookup(source.features)
-        new = source.lookup(target.features) < 0
-        features = np.concatenate([source.features, target.features[new]])
-        counts = np.concatenate([source.counts + np.append(target.counts, 0)[shared], target.counts[new]])
-        kinds = np.concatenate([np.where(shared >= 0, COMMON, SOURCE_ONLY), np.full(new.sum(), TARGET_ONLY)])
-        frequent = np.flatnonzero(counts >= min(min_count, counts.max(initial=0)))
-        ranked = frequent[np.argsort(-counts[frequent], kind="stable")]
-        own = kinds[ranked] == TARGET_ONLY
-        reserved = own & (np.cumsum(own) <= target_share * limit)
-        kept = np.sort(np.concatenate([ranked[reserved], ranked[~reserved]])[:limit])
-        return cls(features[kept], counts[kept], kinds[kept], samples, lexical)
+            if batch.lexical is not None:
+                lexical = batch.lexical
+        number_in_target = target.lookup(source.features)
+        count_in_target = np.append(target.counts, 0)[number_in_target]  # The number -1 finds the 0.
+        source_kinds = np.where(number_in_target >= 0, COMMON, SOURCE_ONLY)
+        is_new = source.lookup(target.features) < 0
+        return cls(
+            features=np.concatenate([source.features, target.features[is_new]]),
+            counts=np.concatenate([source.counts + count_in_target, target.counts[is_new]]),
+            kinds=np.concatenate([source_kinds, np.full(is_new.sum(), TARGET_ONLY)]),
+            samples=samples,
+            lexical=lexical,
+        )
 
 
 def split(census: Census, groups: int, strategy: str) -> Array:
@@ -54,7 +74,9 @@ def split(census: Census, groups: int, strategy: str) -> Array:
         group_of[np.argsort(-census.counts, kind="stable")] = np.arange(size) % groups
         return group_of
     # s1 cuts the features into runs. s2 does that to the common, source and target ones apart.
-    for kind in (COMMON, SOURCE_ONLY, TARGET_ONLY) if strategy == "s2" else (None,):
-        members = np.arange(size) if kind is None else np.flatnonzero(census.kinds == kind)
+    parts = [np.arange(size)]
+    if strategy == "s2":
+        parts = [np.flatnonzero(census.kinds == kind) for kind in (COMMON, SOURCE_ONLY, TARGET_ONLY)]
+    for members in parts:
         group_of[members] = np.arange(len(members)) * groups // max(len(members), 1)
     return group_of

@@ -6,76 +6,112 @@ import torch
 from torch import Tensor
 
 from dparse_nlp.adapters.dbn.descent import Descent
-from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm, Window
+from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm
 from dparse_nlp.adapters.dbn.settings import DbnSettings
-
-
-class Groups(NamedTuple):
-    group_of: Tensor  # [m], ascending
-    starts: Tensor  # [k + 1]
+from dparse_nlp.adapters.dbn.window import Groups, UnitWindow
+from dparse_nlp.adapters.devices import has_bfloat16
+from dparse_nlp.features.kernels import Array
 
 
 class Stage(Protocol):
     descent: Descent
 
-    def step(self, active: Tensor) -> None: ...
+    def step(self, active: Array) -> None: ...
 
 
-def masked(active: Tensor, lexical: Tensor, share: float) -> Tensor:
-    """Marks a random `share` of the cells in the lexical columns."""
-    return lexical & (torch.rand(active.shape, device=active.device) < share)
+def masked(active: Array, lexical: Array, share: float) -> Array:
+    """A mask that marks a random `share` of the cells in the lexical columns."""
+    is_drawn = (torch.rand(active.shape) < share).numpy()
+    is_hidden: Array = lexical & is_drawn
+    return is_hidden
 
 
 class FirstLayer:
     def __init__(self, first: GroupedRbm, groups: Groups, settings: DbnSettings) -> None:
-        self.first, self.groups, self.negatives = first, groups, settings.negatives
-        self.descent = Descent(first, 2, settings.layer1.learning_rate, settings)
+        self._first = first
+        self._groups = groups
+        self._negatives = settings.negatives
+        tables = [first.weights, first.visible_bias]
+        self.descent = Descent(tables, [first.hidden_bias], settings.layer1.learning_rate, settings)
 
-    def step(self, active: Tensor) -> None:
-        window = Window.around(active, *self.groups, self.negatives)
-        self.descent.step(self.first.contrastive_divergence(window), window.units)
+    def step(self, active: Array) -> None:
+        window = UnitWindow.around(active, self._groups, self._negatives, self._first.weights.device)
+        self.descent.step(self._first.contrastive_divergence(window), window.units)
 
 
 class SecondLayer:
     def __init__(self, first: GroupedRbm, second: Rbm, groups: Groups, settings: DbnSettings) -> None:
-        self.first, self.second, self.group_of = first, second, groups.group_of
-        self.descent = Descent(second[:3], 0, settings.layer2.learning_rate, settings)
+        self._first = first
+        self._second = second
+        self._groups = groups
+        self.descent = Descent([], second.parameters, settings.layer2.learning_rate, settings)
 
-    def step(self, active: Tensor) -> None:
-        self.descent.step(self.second.contrastive_divergence(self.first.hidden(active, self.group_of)))
+    def step(self, active: Array) -> None:
+        h1 = self._first.hidden(active, self._groups.group_of)
+        self.descent.step(self._second.contrastive_divergence(h1))
+
+
+class _Tables(NamedTuple):
+    """The autoencoder's parameters that have a row for each feature."""
+
+    encoder1: Tensor
+    decoder1: Tensor
+    decoder_bias1: Tensor
+
+
+class _DenseParts(NamedTuple):
+    encoder_bias1: Tensor
+    encoder2: Tensor
+    decoder_bias2: Tensor
+    encoder_bias2: Tensor
+    decoder2: Tensor
 
 
 class Autoencoder:
-    """The decoder starts as the encoder's transpose and is untied (Hinton and Salakhutdinov 2006)."""
+    """Fine-tuning. The decoder starts as the encoder's transpose, untied (Hinton and Salakhutdinov 2006)."""
 
     def __init__(
-        self, first: GroupedRbm, second: Rbm, groups: Groups, lexical: Tensor, settings: DbnSettings
+        self, first: GroupedRbm, second: Rbm, groups: Groups, lexical: Array, settings: DbnSettings
     ) -> None:
-        self.groups, self.lexical, self.settings, self.mean = groups, lexical, settings, second.visible_mean
-        self.tables = [first.weights, first.weights.clone(), first.visible_bias]
-        self.dense = [first.hidden_bias, *second[:3], second.weights.T.clone()]
-        rate = settings.fine_tuning.learning_rate
-        self.descent = Descent([*self.tables, *self.dense], len(self.tables), rate, settings)
+        self._groups = groups
+        self._lexical = lexical
+        self._settings = settings
+        self._mean = second.visible_mean
+        self._tables = _Tables(first.weights, first.weights.clone(), first.visible_bias)
+        self._dense = _DenseParts(
+            encoder_bias1=first.hidden_bias,
+            encoder2=second.weights,
+            decoder_bias2=second.visible_bias,
+            encoder_bias2=second.hidden_bias,
+            decoder2=second.weights.T.clone(),
+        )
+        self.descent = Descent(self._tables, self._dense, settings.fine_tuning.learning_rate, settings)
 
-    def step(self, active: Tensor) -> None:
-        window = Window.around(active, *self.groups, self.settings.negatives)
+    def step(self, active: Array) -> None:
+        window = UnitWindow.around(active, self._groups, self._settings.negatives, self._mean.device)
         shown = window.visible
-        if self.settings.masking:
-            shown = window.without(active, masked(active, self.lexical, self.settings.masking))
-        leaves = [table[window.units].requires_grad_() for table in self.tables]
-        leaves += [parameter.detach().requires_grad_() for parameter in self.dense]
-        up1, down1, visible_bias, bias1, up2, down_bias2, bias2, down2 = leaves
-        h1 = (window.up(shown, up1) + bias1).sigmoid().transpose(0, 1)
-        h2 = torch.addmm(bias2, h1.flatten(1) - self.mean, up2).float().sigmoid()
-        decoded = torch.addmm(down_bias2, h2 - 0.5, down2).float().sigmoid().view(h1.shape).transpose(0, 1)
-        logits = window.down(decoded, down1, visible_bias)
+        if self._settings.masking:
+            shown = window.without(active, masked(active, self._lexical, self._settings.masking))
+        rows = _Tables(*(table[window.units].requires_grad_() for table in self._tables))
+        dense = _DenseParts(*(parameter.detach().requires_grad_() for parameter in self._dense))
+
+        h1 = (window.up(shown, rows.encoder1) + dense.encoder_bias1).sigmoid().transpose(0, 1)  # [B, k, h]
+        h2 = torch.addmm(dense.encoder_bias2, h1.flatten(1) - self._mean, dense.encoder2).float().sigmoid()
+        decoded = torch.addmm(dense.decoder_bias2, h2 - 0.5, dense.decoder2).float().sigmoid()
+        by_group = decoded.view(h1.shape).transpose(0, 1)  # [k, B, h]
+        logits = window.down(by_group, rows.decoder1, rows.decoder_bias1)
+
         # The cross-entropy's gradient by the logits, which is cheaper than the loss itself.
-        error = logits.detach().sigmoid().sub_(window.visible).mul_(window.weights / len(h2))
-        self.descent.step(torch.autograd.grad(logits, leaves, error), window.units)
+        error = logits.detach().sigmoid().sub_(window.visible).mul_(window.weights / len(active))
+        self.descent.step(torch.autograd.grad(logits, [*rows, *dense], error), window.units)
 
 
-def take_step(stage: Stage, active: Tensor, settings: DbnSettings) -> None:
-    device = active.device.type
-    halved = settings.precision == "bfloat16" or (settings.precision == "auto" and device == "cuda")
-    with torch.autocast(device, torch.bfloat16, enabled=halved, cache_enabled=False):
+def take_step(stage: Stage, active: Array, settings: DbnSettings) -> None:
+    """One step, with its matrix products in the precision that the settings and the device call for."""
+    device = stage.descent.parameters[0].device
+    if settings.precision == "auto":
+        is_halved = device.type == "cuda" and has_bfloat16(device)
+    else:
+        is_halved = settings.precision == "bfloat16"
+    with torch.autocast(device.type, torch.bfloat16, enabled=is_halved, cache_enabled=False):
         stage.step(active)

@@ -11,27 +11,33 @@ NONE = 0
 
 
 def ngrams(words: Sequence[str], order: int) -> Iterator[tuple[int, Ngram]]:
+    """Each n-gram of up to `order` words with its position, the shorter ones first."""
     for length in range(1, order + 1):
-        yield from enumerate(zip(*(words[shift:] for shift in range(length)), strict=False))
+        shifted = [words[shift:] for shift in range(length)]
+        yield from enumerate(zip(*shifted, strict=False))
+
+
+def ngram_counts(text: Text, order: int) -> Counter[Ngram]:
+    return Counter(ngram for words in text for _, ngram in ngrams(words, order))
 
 
 def mutual_information(with_pivot: Counter[str], overall: Counter[str]) -> float:
-    """Between a pivot's presence and a label, from the label counts where it is present and everywhere."""
-    total, information = overall.total(), 0.0
+    """What a pivot's presence says of a label, from the label counts where it is present and everywhere."""
+    total = overall.total()
+    information = 0.0
     for part in (with_pivot, overall - with_pivot):
         size = part.total()
+        # p(x, y) log(p(x, y) / (p(x) p(y))), where x is presence or absence and y the label.
         information += sum(
-            n / total * math.log(n * total / (size * overall[label])) for label, n in part.items()
+            count / total * math.log(count * total / (size * overall[label])) for label, count in part.items()
         )
     return information
 
 
 def _shared(source: Text, target: Text, order: int, min_count: int) -> dict[Ngram, float]:
     """The n-grams that are frequent in both domains, each with its lower count."""
-    in_source, in_target = (
-        Counter(n for words in text for _, n in ngrams(words, order)) for text in (source, target)
-    )
-    return {ngram: n for ngram, n in (in_source & in_target).items() if n >= min_count}
+    lower_counts = ngram_counts(source, order) & ngram_counts(target, order)
+    return {ngram: count for ngram, count in lower_counts.items() if count >= min_count}
 
 
 def _best(rank: dict[Ngram, float], count: int) -> list[Ngram]:
@@ -41,8 +47,9 @@ def _best(rank: dict[Ngram, float], count: int) -> list[Ngram]:
 def choose_pivots(
     source: Text, target: Text, labels: Iterable[Sequence[str]] | None, count: int, order: int, min_count: int
 ) -> list[Ngram]:
-    """By frequency in the domain where each is rarer or, given a label for each source word, by
-    mutual information with the label of its first word.
+    """The best pivots, by their frequency in the domain where they are rarer.
+
+    Given a label for each source word, they are ranked by mutual information with that of their first word.
     """
     rank = _shared(source, target, order, min_count)
     if labels is not None:
@@ -65,18 +72,23 @@ def choose_document_pivots(
     order: int,
     min_count: int,
 ) -> dict[Ngram, str]:
-    """By mutual information between a document's label and whether it has the n-gram, as in the paper.
+    """The pivots whose presence in a document says most of its label, as in the paper.
 
     Each comes with its polarity: the label whose documents are likeliest to have it.
     """
     overall: Counter[str] = Counter()
-    with_pivot: dict[Ngram, Counter[str]] = {n: Counter() for n in _shared(source, target, order, min_count)}
+    candidates = _shared(source, target, order, min_count)
+    with_pivot: dict[Ngram, Counter[str]] = {ngram: Counter() for ngram in candidates}
     for words, label in labeled:
         overall[label] += 1
-        for ngram in {n for _, n in ngrams(words, order) if n in with_pivot}:
+        for ngram in {ngram for _, ngram in ngrams(words, order) if ngram in candidates}:
             with_pivot[ngram][label] += 1
-    pivots = _best({ngram: mutual_information(seen, overall) for ngram, seen in with_pivot.items()}, count)
-    return {n: max(sorted(overall), key=lambda label: with_pivot[n][label] / overall[label]) for n in pivots}
+
+    def polarity(pivot: Ngram) -> str:
+        return max(sorted(overall), key=lambda label: with_pivot[pivot][label] / overall[label])
+
+    rank = {ngram: mutual_information(seen, overall) for ngram, seen in with_pivot.items()}
+    return {pivot: polarity(pivot) for pivot in _best(rank, count)}
 
 
 def numbered(classes: Mapping[Ngram, Hashable]) -> dict[Ngram, int]:
@@ -92,7 +104,8 @@ def pivot_targets(
 
     The longest of those equally near wins. Where none is within `horizon` words, it is NONE.
     """
-    following, preceding = [NONE] * len(words), [NONE] * len(words)
+    following = [NONE] * len(words)
+    preceding = [NONE] * len(words)
     for start, ngram in ngrams(words, order):  # Longer ones come later, and so win.
         if number := numbers.get(ngram):
             if start > 0:
@@ -103,8 +116,14 @@ def pivot_targets(
 
 
 def _carried(targets: list[int], horizon: int) -> list[int]:
-    carried, last, distance = [], NONE, 0
+    """The targets, with each pivot repeated over the NONEs after it, to `horizon` words in all."""
+    carried = []
+    last_pivot = NONE
+    distance = 0
     for target in targets:
-        last, distance = (target, 1) if target != NONE else (last, distance + 1)
-        carried.append(last if distance <= horizon else NONE)
+        distance += 1
+        if target != NONE:
+            last_pivot = target
+            distance = 1
+        carried.append(last_pivot if distance <= horizon else NONE)
     return carried

@@ -1,6 +1,5 @@
 """Trains the language model to predict the next pivot, or NONE."""
 
-import copy
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dparse_nlp.adapters.context import readings
+from dparse_nlp.adapters.devices import sent
+from dparse_nlp.adapters.epochs import Epochs, Moment
 from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.pblm.pivots import NONE, Ngram, Text, numbered, pivot_targets
 from dparse_nlp.adapters.protocol import Run
@@ -18,11 +19,14 @@ from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import normalize
 
 _HELD_OUT_SHARE = 0.03
+# The domains' biases are scaled by this, so that they take up a prior before the states do.
+_PRIOR_PACE = 5
 
 
-class Schedule(NamedTuple):
+class PretrainingSchedule(NamedTuple):
     batch_words: int
     learning_rate: float
+    # Whether the rate falls linearly from epoch to epoch.
     decay: bool
 
 
@@ -35,26 +39,48 @@ class Objective(NamedTuple):
     domains: Sequence[int] | None = None
 
 
-_FOR_SENTENCES = Schedule(800, 0.003, decay=True)
-# The domains' biases are scaled by this, so that they take up a prior before the states do.
-_PRIOR_PACE = 5
+_FOR_SENTENCES = PretrainingSchedule(batch_words=800, learning_rate=0.003, decay=True)
 
 
-class EarlyStopping:
-    """Remembers a module as it was at the epoch with the lowest loss."""
+class _PivotLoss:
+    """The cross-entropy of a softmax over each direction's states."""
 
-    def __init__(self, module: nn.Module, patience: int) -> None:
-        self.module, self.patience = module, patience
-        self.best, self.best_loss, self.epochs_since = module.state_dict(), np.inf, 0
+    def __init__(self, model: LanguageModel, text: Text, objective: Objective, device: str) -> None:
+        self.lengths = np.array([len(words) for words in text])
+        self._model = model
+        self._text = text
+        self._device = device
+        numbers = numbered(objective.classes)
+        plain = (list(map(normalize, words)) for words in text)
+        # For each text, [2, words]: the following pivots, and the preceding ones.
+        self._targets = [
+            np.array(pivot_targets(words, numbers, model.settings.order, objective.horizon))
+            for words in plain
+        ]
+        classes = 1 + max(numbers.values(), default=NONE)
+        softmaxes = (nn.Linear(model.settings.units, classes) for _ in range(model.directions))
+        self._softmaxes = nn.ModuleList(softmaxes).to(device)
+        self.parameters: list[Tensor] = [*model.parameters(), *self._softmaxes.parameters()]
+        self._domains = np.array(objective.domains or [], np.int64)
+        self._priors = None
+        if objective.domains:
+            self._priors = torch.zeros(max(objective.domains) + 1, classes, device=device, requires_grad=True)
+            self.parameters.append(self._priors)
 
-    def should_stop(self, loss: float) -> bool:
-        self.epochs_since += 1
-        if loss < self.best_loss:
-            self.best, self.best_loss, self.epochs_since = copy.deepcopy(self.module.state_dict()), loss, 0
-        return self.epochs_since >= self.patience
-
-    def restore_best(self) -> None:
-        self.module.load_state_dict(self.best)
+    def __call__(self, chosen: Array) -> Tensor:
+        """The loss of these texts, summed over the words and averaged over the directions."""
+        lengths = self.lengths[chosen]
+        _, states = self._model([self._text[i] for i in chosen], readings(lengths.tolist(), self._device))
+        answers = sent(np.concatenate([self._targets[i] for i in chosen], 1), self._device)
+        prior: Tensor | float = 0.0
+        if self._priors is not None:
+            word_domains = sent(np.repeat(self._domains[chosen], lengths), self._device)
+            prior = _PRIOR_PACE * self._priors.index_select(0, word_domains)
+        losses = []
+        for direction, own_states in enumerate(states.chunk(self._model.directions, 1)):
+            logits = self._softmaxes[direction](own_states) + prior
+            losses.append(functional.cross_entropy(logits, answers[direction], reduction="sum"))
+        return torch.stack(losses).mean()
 
 
 def predict_pivots(
@@ -63,50 +89,28 @@ def predict_pivots(
     objective: Objective,
     device: str,
     run: Run,
-    schedule: Schedule = _FOR_SENTENCES,
+    schedule: PretrainingSchedule = _FOR_SENTENCES,
 ) -> None:
-    """Leaves `model` as it was at the epoch with the lowest held-out loss."""
-    settings, rng = model.settings, np.random.default_rng(run.seed)
-    batch_words, learning_rate, decay = schedule
-    numbers, horizon = numbered(objective.classes), objective.horizon
-    targets = [
-        np.array(pivot_targets(list(map(normalize, words)), numbers, settings.order, horizon))
-        for words in text
-    ]
-    lengths = np.array([len(words) for words in text])
-    held_out, training = np.split(rng.permutation(len(text)), [max(1, int(_HELD_OUT_SHARE * len(text)))])
-    classes = 1 + max(numbers.values(), default=NONE)
-    softmaxes = nn.ModuleList(nn.Linear(settings.units, classes) for _ in range(model.directions)).to(device)
-    domains = np.array(objective.domains or [0] * len(text))
-    priors = torch.zeros(domains.max() + 1, classes, device=device, requires_grad=bool(objective.domains))
-    adam = torch.optim.Adam([*model.parameters(), *softmaxes.parameters(), priors], learning_rate, fused=True)
+    """Train `model`, and leave it as it was at the epoch with the lowest held-out loss."""
+    epochs = Epochs("pblm pivots", model.settings.pretraining_epochs, run, model.settings.patience)
+    rng = np.random.default_rng(run.seed)
+    held_out_count = max(1, int(_HELD_OUT_SHARE * len(text)))
+    held_out, training = np.split(rng.permutation(len(text)), [held_out_count])
+    loss = _PivotLoss(model, text, objective, device)
+    adam = torch.optim.Adam(loss.parameters, schedule.learning_rate, fused=True)
 
-    def batches(sentences: Array) -> list[Array]:
-        return [sentences[chosen] for chosen in shuffled_batches(lengths[sentences], batch_words, rng)]
+    def batches(texts: Array) -> list[Array]:
+        return [texts[chosen] for chosen in shuffled_batches(loss.lengths[texts], schedule.batch_words, rng)]
 
-    def loss(chosen: Array) -> Tensor:
-        """Summed over the words, and averaged over the directions."""
-        _, states = model([text[i] for i in chosen], readings(lengths[chosen].tolist(), device))
-        answers = torch.as_tensor(np.concatenate([targets[i] for i in chosen], 1), device=device)
-        parts = zip(softmaxes, states.chunk(model.directions, 1), answers, strict=False)
-        prior = _PRIOR_PACE * priors[np.repeat(domains[chosen], lengths[chosen])] if objective.domains else 0
-        losses = [functional.cross_entropy(f(x) + prior, y, reduction="sum") for f, x, y in parts]
-        return torch.stack(losses).mean()
+    def learn(chosen: Array, moment: Moment) -> None:
+        if schedule.decay:
+            adam.param_groups[0]["lr"] = schedule.learning_rate * (1 - (moment.epoch - 1) / epochs.most)
+        (loss(chosen) / schedule.batch_words).backward()  # type: ignore[no-untyped-call]
+        adam.step()
+        adam.zero_grad()
 
-    stopping = EarlyStopping(model, settings.patience)
-    for epoch in range(1, settings.pretraining_epochs + 1):
-        heading = f"pblm pivots, epoch {epoch}/{settings.pretraining_epochs}"
-        model.train()
-        if decay:
-            adam.param_groups[0]["lr"] = learning_rate * (1 - (epoch - 1) / settings.pretraining_epochs)
-        for chosen in run.track(batches(training), heading):
-            (loss(chosen) / batch_words).backward()  # type: ignore[no-untyped-call]
-            adam.step()
-            adam.zero_grad()
-        model.eval()
-        with torch.no_grad():
-            mean_loss = sum(loss(chosen).item() for chosen in batches(held_out)) / lengths[held_out].sum()
-        run.log(f"{heading}: held-out loss {mean_loss:.3f}")
-        if stopping.should_stop(mean_loss):
-            break
-    stopping.restore_best()
+    def held_out_loss() -> float:
+        total = torch.stack([loss(chosen) for chosen in batches(held_out)]).sum()
+        return total.item() / int(loss.lengths[held_out].sum())
+
+    epochs.train_module(model, lambda: batches(training), learn, held_out_loss)

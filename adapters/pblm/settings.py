@@ -1,3 +1,5 @@
+"""The settings of the `pblm` adapter. docs/pblm.md explains them."""
+
 from typing import Annotated, Literal
 
 import msgspec

@@ -9,9 +9,10 @@ from dparse_nlp.adapters.dbn import rbm
 from dparse_nlp.adapters.dbn.adapter import DbnAdapter
 from dparse_nlp.adapters.dbn.descent import Descent
 from dparse_nlp.adapters.dbn.network import Network
-from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm, Window
-from dparse_nlp.adapters.dbn.settings import BUDGETS, DbnSettings, Schedule, Sizes
+from dparse_nlp.adapters.dbn.rbm import GroupedRbm, Rbm
+from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule, Sizes
 from dparse_nlp.adapters.dbn.splitting import COMMON, SOURCE_ONLY, TARGET_ONLY, Census, split
+from dparse_nlp.adapters.dbn.window import Groups, UnitWindow
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.samples import Samples
@@ -42,9 +43,11 @@ class Layer:
         self.active = torch.rand(rows, self.size, device=device).argsort(1)[:, :on]
         self.active[0], self.active[1, ::2] = -1, -1
         self.dense = (self.active[:, :, None] == torch.arange(self.size, device=device)).sum(1).float()
+        self.active = self.active.cpu().numpy()
+        self.groups = Groups.of(self.group_of.cpu().numpy())
 
     def window(self, negatives):
-        return Window.around(self.active, self.group_of, self.starts, negatives)
+        return UnitWindow.around(self.active, self.groups, negatives, self.dense.device)
 
     def separate(self):
         weights, visible_bias, hidden_bias = self.rbm
@@ -84,11 +87,11 @@ def test_splitting(strategy, groups):
     assert split(census, 2, strategy).tolist() == groups
 
 
-def test_sizes_follow_the_settings_or_else_the_data_within_the_budget():
-    assert Sizes.choose(748_598, DbnSettings(groups=200, units1=7486), BUDGETS["cpu"]) == (200, 37, 3743)
-    assert Sizes.choose(160_000, DbnSettings(), BUDGETS["cuda"]) == (100, 32, 1600)
-    assert Sizes.choose(10**8, DbnSettings(), BUDGETS["cpu"]).units2 == BUDGETS["cpu"].units1 // 2
-    assert Sizes.choose(1, DbnSettings(groups=9, units1=1), BUDGETS["cpu"]) == (1, 1, 1)
+def test_sizes_follow_the_settings_or_else_the_data_up_to_a_limit():
+    assert Sizes.choose(748_598, DbnSettings(groups=200, units1=7486)) == (200, 37, 3743)
+    assert Sizes.choose(16_000, DbnSettings()) == (10, 32, 160)
+    assert Sizes.choose(10**8, DbnSettings()) == (16, 32, 256)
+    assert Sizes.choose(1, DbnSettings(groups=9, units1=1)) == (1, 1, 1)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -97,7 +100,7 @@ def test_the_grouped_layer_equals_separate_rbms(monkeypatch, device, on):
     monkeypatch.setattr(rbm, "_sample", torch.round)
     layer = Layer([1, 64, 150, 7], on=on, device=device)
     hidden = torch.cat([machine.hidden(visible) for machine, visible in layer.separate()], 1)
-    assert torch.allclose(layer.rbm.hidden(layer.active, layer.group_of), hidden, atol=1e-4)
+    assert torch.allclose(layer.rbm.hidden(layer.active, layer.groups.group_of), hidden, atol=1e-4)
     window = layer.window(negatives=150)
     weights, visible_bias, hidden_bias = layer.rbm.contrastive_divergence(window)
     found = layer.by_unit(window, weights), layer.by_unit(window, visible_bias), hidden_bias.flatten()
@@ -124,8 +127,10 @@ def test_a_window_holds_the_input_and_an_unbiased_sample_of_the_rest():
 
 def test_a_window_without_some_cells_equals_the_dense_input_without_them():
     layer = Layer([150, 20, 130])
-    hidden, window = torch.rand(layer.active.shape) < 0.5, layer.window(negatives=8)
-    left = (layer.active.masked_fill(hidden, -1)[:, :, None] == torch.arange(layer.size)).sum(1).float()
+    window = layer.window(negatives=8)
+    hidden = torch.rand(layer.active.shape).numpy() < 0.5
+    shown = torch.tensor(np.where(hidden, -1, layer.active))
+    left = (shown[:, :, None] == torch.arange(layer.size)).sum(1).float()
     assert torch.equal(layer.by_unit(window, window.without(layer.active, hidden).transpose(1, 2)), left.T)
 
 
@@ -159,7 +164,7 @@ def test_contrastive_divergence_points_along_the_exact_gradient():
 def test_descent_equals_torch_on_the_windows_rows_and_leaves_the_rest(optimizer, kind, options):
     table, units = torch.randn(6, 2), torch.tensor([[4, 0], [2, 5]])
     before, rows = table.clone(), table[units].requires_grad_()
-    descent = Descent([table], 1, 0.1, DbnSettings(optimizer=optimizer, weight_decay=0.01))
+    descent = Descent([table], [], 0.1, DbnSettings(optimizer=optimizer, weight_decay=0.01))
     reference = kind([rows], 0.1, weight_decay=0.01, **options)
     for rows.grad in torch.randn(3, 2, 2, 2):
         descent.step([rows.grad], units)
@@ -185,8 +190,8 @@ def network_tensors(layer, second):
 
 def test_the_numpy_network_equals_the_torch_layers():
     layer, second = Layer([9, 1, 20]), second_layer()
-    network, features = Network(network_tensors(layer, second)), 1000 + layer.active.numpy()
-    expected = (second.hidden(layer.rbm.hidden(layer.active, layer.group_of)) - 0.25) / 0.5
+    network, features = Network(network_tensors(layer, second)), 1000 + layer.active
+    expected = (second.hidden(layer.rbm.hidden(layer.active, layer.groups.group_of)) - 0.25) / 0.5
     assert np.allclose(network.latent(features), expected.numpy(), atol=1e-5)
     assert network.latent(features[:0]).shape == (0, 4)
 

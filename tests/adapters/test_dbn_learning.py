@@ -9,10 +9,10 @@ import torch
 
 from dparse_nlp.adapters import FeatureIndex, Run, Samples
 from dparse_nlp.adapters.dbn import learning
-from dparse_nlp.adapters.dbn.feed import Feed
+from dparse_nlp.adapters.dbn.feed import SampleFeed
 from dparse_nlp.adapters.dbn.network import Network
 from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule
-from dparse_nlp.adapters.dbn.tuning import TunedNetwork
+from dparse_nlp.adapters.dbn.torch_network import TorchNetwork
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.words import Batch
@@ -56,8 +56,8 @@ def same(a, b):
 
 @pytest.mark.parametrize("resident", [False, True])
 def test_a_pass_of_the_feed_has_each_sample_once(resident):
-    batches = Feed(Stream(), FeatureIndex(np.arange(24)), "cpu", resident, 0).batches(32)
-    first, second = (torch.cat(list(islice(batches, 3))).tolist() for _ in range(2))
+    batches = SampleFeed(Stream(), FeatureIndex(np.arange(24)), resident, 0).batches(32)
+    first, second = (np.concatenate(list(islice(batches, 3))).tolist() for _ in range(2))
     assert Counter(map(tuple, first)) == Counter(map(tuple, second)) == Counter(map(tuple, ROWS.tolist()))
     assert first != second
 
@@ -65,7 +65,7 @@ def test_a_pass_of_the_feed_has_each_sample_once(resident):
 def test_a_streamed_feed_reads_only_what_it_needs():
     read = count()
     endless = (samples(ROWS) for _ in read)
-    assert len(next(Feed(endless, FeatureIndex(), "cpu", False, 0).batches(200))) == 200
+    assert len(next(SampleFeed(endless, FeatureIndex(), False, 0).batches(200))) == 200
     assert next(read) == 3
 
 
@@ -110,9 +110,9 @@ def test_divergence_is_an_error():
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_tuned_network_computes_what_it_stores_and_hides_only_lexical_features(device):
-    tuned = TunedNetwork(learned(), 1.0, device)
+    tuned = TorchNetwork(learned(), device, masking=1.0)
     before = tuned.tensors
-    tuned.latent(samples(ROWS), training=True).square().sum().backward()
+    tuned.latent(samples(ROWS), tuning=True).square().sum().backward()
     torch.optim.Adam(tuned.parameters, 0.01).step()
     stored = Network(tuned.tensors)
     assert not np.allclose(stored.latent(ROWS), Network(before).latent(ROWS), atol=0.03)
@@ -139,3 +139,10 @@ def test_the_preset_has_the_papers_sizes_and_yields_to_any_other_setting():
     assert (settings.layer1.epochs, settings.layer2.epochs, settings.fine_tuning.epochs) == (2, 30, 50)
     with pytest.raises(DparseError, match="no preset 'big'; choose from paper, paper-gpu"):
         Config.of([Entry("", "dbn.preset", "big")])
+
+
+def test_any_task_may_be_named_and_given_the_semantic_sizes():
+    pairs = {"adapter": "dbn", "dbn.tasks": "chunks parser", "dbn.units1": 9, "dbn.semantic.units1": 5}
+    pairs["dbn.semantic.tasks"] = "chunks"
+    settings = Config.of(Entry("", *pair) for pair in pairs.items()).adapter
+    assert [settings.for_task(task).units1 for task in settings.tasks] == [5, 9]

@@ -123,7 +123,11 @@ def test_pretraining_stops_early_and_keeps_the_best_epoch(patience):
             torch.nn.init.zeros_(parameter)
         return []
 
-    run = Run(log=lambda _: states.append(copy.deepcopy(model.state_dict())), track=track)
+    def log(line):
+        if "held-out loss" in line:
+            states.append(copy.deepcopy(model.state_dict()))
+
+    run = Run(log=log, track=track)
     predict_pivots(model, TEXT, Objective({("the",): "the", (".",): "."}), "cpu", run)
     assert len(states) == 2 + patience
     assert all(torch.equal(value, states[1][name]) for name, value in model.state_dict().items())
