@@ -28,9 +28,9 @@ ATTRIBUTES = (
     *("sibTags", "sibRels", "sibRelsND", "coreRels", "sense"),
     # The word's whole bundle of morphological features, and the parts of it that syntax turns on.
     *("feats", "case", "agreement", "person", "verbForm"),
-    "usualFeats",  # The bundle that training saw it with most often.
     "listed",  # The tags that its spelling allows, by the lemmas that training saw or a lexicon listed.
     "stem",  # Its first five letters, which stand for the lemma before there is one.
+    "ending",  # What follows the longest known lemma that it may be a form of.
     "aliases",  # The parts of speech that the roleset lexicon lists its lemma with.
     "habit",  # The role that its lemma mostly had in training, if that is a modifier's.
 )

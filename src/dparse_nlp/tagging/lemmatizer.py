@@ -1,58 +1,141 @@
-"""Lemmas from a word's ending and its tag, with a list of the exceptions."""
+"""Lemmas in context: a classifier scores each of a word's candidates, as in Lemming (Müller et al. 2015)."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from os.path import commonprefix
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, compress
+from operator import attrgetter
 
 import msgspec
+import numpy as np
 
-_LONGEST_ENDING = 6
+from dparse_nlp.corpora.sentence import EMPTY
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Decisions, Samples, Scorer
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.words import CACHED_TYPES, COLUMN, ROOT, Batch, hash_text
+from dparse_nlp.tagging.candidates import IN_THIS_CLASS, CandidateFinder, Candidates, Facts
+from dparse_nlp.tagging.dictionary import Dictionary, DictionarySpec
+from dparse_nlp.tagging.edits import plain
+from dparse_nlp.tagging.morphology import BundleChooser
+from dparse_nlp.tagging.settings import TaggerSettings
+from dparse_nlp.tagging.tags import TagChooser, tags_in
+
+VOCABULARY = Vocabulary(nodes=("w",), anchors=1, facts=Facts._fields)
+TEMPLATES = """
+    source+w.upos edit edit+w.tag edit+w.feats edit+doubled edit+end1 edit+end2 edit+end3 edit+w.suffix5
+    support+attested+listed attested+w.tag listed+w.tag attested+listed+length attested+listed+edit
+    otherTag+w.tag end2+w.upos end3+w.upos length+w.upos cut+w.feats cutStart+w.upos cutStart+end1 doubled+cut
+    casing+w.tag+w.shape casing+w.upos+w.suffix2 casing+w.upos+attested+listed casing+w.tag+w[-1].capital
+    lemma+w.upos source+lemma+w[1].tag source+lemma+w[-1].form source+lemma+w[1].form source+lemma+w[2].tag
+    source+lemma+w.feats
+""".split()
+
+WRONG, RIGHT = range(2)
+# A known word has this head start, on top of what was learned: a small treebank cannot teach its worth.
+_KNOWN_BONUS = 1.0
+# A word of the treebank stands in for a new one about this often in an epoch, however frequent it is.
+_TURNS_AS_NEW = 2
+_STEM_LETTERS = 5
+_SPELLING_COLUMNS = slice(COLUMN["listed"], COLUMN["ending"] + 1)
+_PACKED_SPELLING = struct.Struct("=3I")
+_ATTESTED = Facts._fields.index("attested")
+_LISTED = Facts._fields.index("listed")
 
 
-class Lemmatizer(msgspec.Struct):
-    """Keys are a tag and a form or an ending, with a tab between them."""
+def teaching_sentences(batch: Batch, from_models: bool) -> Array:
+    """Whether each sentence's lemmas count. A model's would only repeat its dictionary, and its mistakes."""
+    counts: Array = (batch.domains == 0) | from_models
+    return counts
 
-    cased_tags: list[str] = []
-    endings: dict[str, tuple[int, str]] = {}  # How many letters to cut, and what to add.
-    exceptions: dict[str, str] = {}
 
-    @classmethod
-    def learn(cls, words: Iterable[tuple[str, str, str]]) -> Lemmatizer:
-        """From (form, tag, lemma)."""
-        lemmas: dict[tuple[str, str], str] = {}
-        for (form, tag, lemma), _ in Counter(words).most_common():
-            lemmas.setdefault((form, tag), lemma)
-        keeps_case: Counter[str] = Counter()
-        edits: dict[tuple[str, str], Counter[tuple[int, str]]] = defaultdict(Counter)
-        for (form, tag), lemma in lemmas.items():
-            if form != form.lower():
-                keeps_case[tag] += 1 if lemma != lemma.lower() else -1
-            form, lemma = form.lower(), lemma.lower()
-            stem = len(commonprefix([form, lemma]))  # noqa: RUF071 (letters, not paths)
-            for length in range(len(form) - stem, min(len(form), _LONGEST_ENDING) + 1):
-                edits[tag, form[len(form) - length :]][len(form) - stem, lemma[stem:]] += 1
-        self = cls([tag for tag, votes in keeps_case.items() if votes > 0])
-        # Shortest first, so that an ending is kept only where it overrules a shorter one.
-        for tag, ending in sorted(edits, key=lambda key: len(key[1])):
-            (edit, count), *_ = edits[tag, ending].most_common(1)
-            if count > 1 and edit != self._edit(ending, tag):
-                self.endings[f"{tag}\t{ending}"] = edit
-        for form, tag in sorted(lemmas, key=lambda key: key[0] != key[0].lower()):
-            if self.lemma(form, tag) != lemmas[form, tag]:
-                self.exceptions[f"{tag}\t{form}"] = lemmas[form, tag]
-        return self
+class LemmaChooser:
+    """The task of choosing each word's lemma. A row is one candidate, which is right or wrong."""
 
-    def _edit(self, form: str, tag: str) -> tuple[int, str]:
-        for start in range(max(0, len(form) - _LONGEST_ENDING), len(form) + 1):
-            if edit := self.endings.get(f"{tag}\t{form[start:]}"):
-                return edit
-        return 0, ""
+    name = "lemmas"
+    explores = False
+    classes = 2
 
-    def lemma(self, form: str, tag: str) -> str:
-        base = form if tag in self.cased_tags else form.lower()
-        if listed := self.exceptions.get(f"{tag}\t{form}") or self.exceptions.get(f"{tag}\t{base}"):
-            return listed
-        cut, added = self._edit(form.lower(), tag)
-        return (base[: len(base) - cut] + added).strip() or base
+    def __init__(
+        self, spec: DictionarySpec, tags: TagChooser, bundles: BundleChooser | None, settings: TaggerSettings
+    ) -> None:
+        self.templates = Templates(spec.templates, VOCABULARY)
+        self.settings = msgspec.structs.replace(settings, margin=settings.margin / 3)
+        self._from_models = spec.from_models
+        self._tags = tags
+        self._bundles = bundles
+        self._dictionary = Dictionary(spec)
+        finder = CandidateFinder(self._dictionary)
+        self._find = lru_cache(CACHED_TYPES)(finder.find)
+        self._guess = lru_cache(4 * CACHED_TYPES)(finder.guess)
+        self._attributes = lru_cache(CACHED_TYPES)(self._spelling)
+        self._count = lru_cache(CACHED_TYPES)(self._times_seen)
+
+    def _spelling(self, form: str) -> bytes:
+        word = plain(form)
+        listed, ending = self._dictionary.analyse(word)
+        return _PACKED_SPELLING.pack(hash_text(listed), hash_text(word[:_STEM_LETTERS]), hash_text(ending))
+
+    def look_up(self, batch: Batch) -> None:
+        """Write the attributes that the dictionary gives before there are any tags."""
+        packed = b"".join(map(self._attributes, chain.from_iterable(batch.forms)))
+        batch.table[:ROOT, _SPELLING_COLUMNS] = np.frombuffer(packed, np.uint32).reshape(-1, 3)
+
+    def _samples(self, batch: Batch, words: Sequence[int], choices: Sequence[Candidates]) -> tuple[Samples, Array]:
+        """A row for each candidate of each of these words, and its facts."""
+        packed = bytearray().join(choice.facts for choice in choices)
+        facts = np.frombuffer(packed, np.int32).reshape(-1, len(Facts._fields))
+        sizes = np.array([len(choice.lemmas) for choice in choices], np.intp)
+        nodes = np.repeat(np.array(words, np.int32), sizes)
+        return self.templates.extract(batch, nodes[:, None], facts), facts
+
+    def choose(self, batch: Batch, upos: Sequence[str], xpos: Sequence[str], scorer: Scorer) -> list[str]:
+        """Each word's lemma. The batch holds the tags and the features."""
+        found = list(map(self._find, chain.from_iterable(batch.forms), upos, xpos))
+        lemmas = [candidates.lemmas[0] for candidates in found]
+        words = list(compress(range(batch.size), map(attrgetter("facts"), found)))
+        if not words:
+            return lemmas
+        choices = [found[word] for word in words]
+        samples, facts = self._samples(batch, words, choices)
+        scores = scorer(samples)
+        is_known = np.maximum(facts[:, _ATTESTED], facts[:, _LISTED]) >= IN_THIS_CLASS
+        merits = scores[:, RIGHT] - scores[:, WRONG] + _KNOWN_BONUS * is_known
+        word_of_row = samples.anchors[:, 0]
+        firsts = np.searchsorted(word_of_row, words)
+        best_first = np.lexsort((-merits, word_of_row))
+        for word, choice, best in zip(words, choices, (best_first[firsts] - firsts).tolist(), strict=True):
+            lemmas[word] = choice.lemmas[best]
+        return lemmas
+
+    def _times_seen(self, form: str) -> int:
+        return sum(sense.times for sense in self._dictionary.senses.get(plain(form), ()))
+
+    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
+        """The choices that the words really leave, and those that they would leave if they were new."""
+        batch = batch.select(np.flatnonzero(teaching_sentences(batch, self._from_models)))
+        tags = tags_in(batch.sentences)
+        self._tags.write(batch, self._tags.numbers(tags))
+        if self._bundles:
+            self._bundles.write(batch, np.maximum(self._bundles.given(batch), 0))
+        forms = list(chain.from_iterable(batch.forms))
+        lemmas = [lemma for sentence in batch.sentences for lemma in sentence.lemmas]
+        counts = np.fromiter(map(self._count, forms), np.intp, batch.size)
+        plays_new = (rng.random(batch.size) * counts < _TURNS_AS_NEW).tolist()
+
+        words = []
+        choices = []
+        answers = []
+        for word, (form, tag, lemma) in enumerate(zip(forms, tags, lemmas, strict=True)):
+            own = [self._find(form, *tag)]
+            if plays_new[word]:
+                own.append(self._guess(form, *tag, lemma))
+            for choice in own:
+                if choice.facts and lemma != EMPTY and lemma in choice.lemmas:
+                    words.append(word)
+                    choices.append(choice)
+                    answers += [RIGHT if other == lemma else WRONG for other in choice.lemmas]
+        samples, _ = self._samples(batch, words, choices)
+        return Decisions.single(samples, np.array(answers, np.intp), self.classes)

@@ -1,0 +1,182 @@
+"""The lemmas that a form with a tag may have, each with the facts that the classifier weighs."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dparse_nlp.corpora.sentence import EMPTY
+from dparse_nlp.features.words import hash_text
+from dparse_nlp.tagging.dictionary import Dictionary, word_class
+from dparse_nlp.tagging.edits import CASINGS, UNCHANGED, Casing, Edit, cased, plain
+from dparse_nlp.tagging.tags import main_tag
+
+
+class Facts(NamedTuple):
+    """Of one candidate."""
+
+    source: int
+    lemma: int
+    edit: int
+    support: int  # The logarithm of the number of forms with this tag that take the edit.
+    casing: int
+    attested: int  # By other forms in the treebank: 0, 1 in another word class, or 2 and more in this one.
+    listed: int  # By a lexicon: 0, 1 in another word class, or 2 in this one.
+    otherTag: int  # noqa: N815 (as templates spell it) Whether the form has this lemma under another tag.
+    doubled: int  # Whether the cut falls between two like letters, as in stop|ped.
+    length: int
+    cut: int  # How many letters go.
+    cutStart: int  # noqa: N815 (as templates spell it)
+    end1: int
+    end2: int
+    end3: int
+
+
+# The values of `Facts.source`. SEEN is for the treebank's commonest lemma, and SEEN + 1 for its others.
+GUESSED, LISTED, SEEN = range(3)
+IN_THIS_CLASS = 2
+
+_PACKED_FACTS = struct.Struct(f"={len(Facts._fields)}I")
+# An edit that leads to no known word needs this share of the support of the best one for the same suffix.
+_RIVAL_SHARE = 0.02
+# Where this share of a tag's forms have an edit of their own, any suffix may follow a known stem.
+_NOVELTY_SHARE = 0.05
+_LONGEST_SUFFIX = 20
+_LONGEST_ACRONYM = 4
+
+
+class Candidates(NamedTuple):
+    lemmas: Sequence[str]
+    # The Facts of each, packed. Empty if there is no choice.
+    facts: bytes = b""
+
+
+class _Proposal(NamedTuple):
+    lemma: str
+    source: int
+    edit: Edit
+    support: int = 0
+    casing: Casing = "small"
+
+
+class CandidateFinder:
+    def __init__(self, dictionary: Dictionary) -> None:
+        self._dictionary = dictionary
+        self._spec = dictionary.spec
+        # By tag and then by the suffix that they cut, with the best supported first.
+        self._edits: dict[str, dict[str, list[tuple[Edit, int]]]] = {}
+        self._inventive_tags = set()
+        for tag, edits in self._spec.edits.items():
+            by_suffix = self._edits[tag] = {}
+            for edit, support in edits:
+                by_suffix.setdefault(edit.suffix, []).append((edit, support))
+            supports = [support for _, support in edits]
+            if supports.count(1) > _NOVELTY_SHARE * sum(supports):
+                self._inventive_tags.add(tag)
+
+    def find(self, form: str, upos: str, xpos: str) -> Candidates:
+        """Those of the treebank, or else those of a lexicon, or else guesses."""
+        word = plain(form)
+        source = SEEN
+        lemmas = self._dictionary.seen_lemmas(word, upos, xpos)
+        if not lemmas:
+            source = LISTED
+            lemmas = self._dictionary.listed_lemmas(word, upos, xpos)
+        if not lemmas:
+            return self.guess(form, upos, xpos)
+        if self._spec.copies_spelling:
+            lemmas = [_spelled_like(plain(lemma), form) for lemma in lemmas]
+        if len(lemmas) == 1:
+            return Candidates(lemmas)
+        proposals = [
+            _Proposal(lemma, source + (source == SEEN and rank > 0), Edit.between(word, plain(lemma)))
+            for rank, lemma in enumerate(lemmas)
+        ]
+        return self._described(proposals, word, upos, xpos)
+
+    def guess(self, form: str, upos: str, xpos: str, own_lemma: str | None = None) -> Candidates:
+        """Those that edits give. With its `own_lemma`, a word of the treebank is treated as a new one."""
+        word = plain(form)
+        tag = main_tag(upos, xpos)
+        own_edit = Edit.between(word, plain(own_lemma)) if own_lemma else None
+        proposals: dict[str, _Proposal] = {}
+        for edit, support in self._fitting_edits(word, tag, word_class(upos, xpos), own_edit):
+            lemma = edit.apply(word)
+            if lemma != lemma.strip() and edit != UNCHANGED:
+                continue
+            for casing in self._casings(form, tag):
+                spelled = _spelled_like(lemma, form) if self._spec.copies_spelling else cased(lemma, form, casing)
+                proposals.setdefault(spelled, _Proposal(spelled, GUESSED, edit, support, casing))
+        if len(proposals) == 1:
+            return Candidates(list(proposals))
+        return self._described(list(proposals.values()), word, upos, xpos)
+
+    def _fitting_edits(
+        self, word: str, tag: str, own_class: str, own_edit: Edit | None
+    ) -> Iterator[tuple[Edit, int]]:
+        """Each with its support. The word as it stands is always among them."""
+        by_suffix = self._edits.get(tag, {})
+        for length in range(min(len(word), _LONGEST_SUFFIX)):
+            suffix = word[len(word) - length :]
+            rivals = by_suffix.get(suffix, ())
+            for edit, count in rivals:
+                support = count - (edit == own_edit)
+                if not support or not edit.fits(word):
+                    continue
+                is_common = support > 1 and support >= _RIVAL_SHARE * rivals[0][1]
+                if is_common or self._is_known(edit.apply(word), word, own_class):
+                    yield edit, support
+            if length and tag in self._inventive_tags and self._is_known(word[:-length], word, own_class):
+                yield Edit("", "", suffix, ""), 0
+        yield UNCHANGED, 0
+
+    def _is_known(self, lemma: str, word: str, own_class: str) -> bool:
+        listed = self._dictionary.listed_classes.get(lemma, ())
+        return own_class in listed or EMPTY in listed or own_class in self._dictionary.seen_classes(lemma, word)
+
+    def _casings(self, form: str, tag: str) -> Sequence[Casing]:
+        casings = self._spec.casings.get(tag) or ["small"]
+        is_shouted = len(form) > _LONGEST_ACRONYM and form.isupper()
+        if casings[0] == "small" and (is_shouted or form.islower()):
+            return casings[:1]
+        return casings
+
+    def _described(self, proposals: Sequence[_Proposal], word: str, upos: str, xpos: str) -> Candidates:
+        tag = main_tag(upos, xpos)
+        own_class = word_class(upos, xpos)
+        senses = self._dictionary.senses.get(word, ())
+        under_other_tags = {plain(sense.lemma) for sense in senses if sense.tag != tag}
+        packed = []
+        for spelled, source, edit, support, casing in proposals:
+            lemma = plain(spelled)
+            seen = self._dictionary.seen_classes(lemma, word)
+            listed = self._dictionary.listed_classes.get(lemma, ())
+            stem = word[: len(word) - len(edit.suffix)]
+            facts = Facts(
+                source=source,
+                lemma=_hash(lemma),
+                edit=hash_text("\t".join(edit)),
+                support=support.bit_length(),
+                casing=CASINGS.index(casing),
+                attested=bool(seen) + min(seen.count(own_class), 3),
+                listed=bool(listed) + (own_class in listed or EMPTY in listed),
+                otherTag=lemma in under_other_tags,
+                doubled=stem[-1:] == edit.suffix[:1],
+                length=min(len(lemma), 8),
+                cut=min(len(edit.suffix), 10),
+                cutStart=hash_text(edit.suffix[:2]),
+                end1=hash_text(lemma[-1:]),
+                end2=hash_text(lemma[-2:]),
+                end3=hash_text(lemma[-3:]),
+            )
+            packed.append(_PACKED_FACTS.pack(*facts))
+        return Candidates([proposal.lemma for proposal in proposals], b"".join(packed))
+
+
+# Most candidates are no words, and would crowd those that are out of the cache.
+_hash = hash_text.__wrapped__
+
+
+def _spelled_like(lemma: str, form: str) -> str:
+    return form if lemma == plain(form) else cased(lemma, form, "typed")

@@ -1,0 +1,175 @@
+"""Morphological features, once the tags are chosen.
+
+The classes are single values, such as Case=Dat or the lack of any Case, so a thousand bundles need under a
+hundred. Each feature is learned as a decision of its own. A word then gets, of the bundles that its tag
+takes, the one whose values score highest together.
+"""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+
+import msgspec
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Decisions, Samples, Scorer
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.words import CACHED_TYPES, COLUMN, NO_WORD, ROOT, Batch, hash_text, hash_texts
+from dparse_nlp.tagging import bundles
+from dparse_nlp.tagging.bundles import ABSENT, LEVELS, NO_BUNDLE, SEEN, SETTLED, UNSEEN, BundleSpec
+from dparse_nlp.tagging.settings import TaggerSettings
+from dparse_nlp.tagging.tags import NO_TAG, TagChooser, tags_in
+from dparse_nlp.tagging.word_tables import WordTable
+
+# Letters that the word attributes miss. Where suffixes pile up, most of them are not at the end.
+_LETTERS = {
+    "suffix6": slice(-6, None),
+    "suffix7": slice(-7, None),
+    "pair1": slice(-3, -1),
+    "pair2": slice(-4, -2),
+    "pair3": slice(-5, -3),
+    "triple2": slice(-5, -2),
+    "triple3": slice(-6, -3),
+    "triple4": slice(-7, -4),
+    "triple5": slice(-8, -5),
+    "triple6": slice(-9, -6),
+    "triple7": slice(-10, -7),
+}
+# The word, and the nearest noun or pronoun and the nearest verb on each side.
+VOCABULARY = Vocabulary(nodes=("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1, facts=(*_LETTERS,))
+# The features of other words are those that training usually saw them with.
+TEMPLATES = """
+    w.tag w.form+w.tag w.suffix1+w.upos w.suffix2+w.upos w.suffix3+w.upos w.suffix4+w.upos
+    w.suffix2 w.suffix3 w.suffix4 w.suffix5 suffix6 suffix7 w.stem w.prefix3+w.upos w.shape+w.tag
+    w.ending+w.upos w.listed+w.suffix2 pair1+w.upos pair2+w.upos pair3+w.upos triple2 triple3 triple4 triple5 triple6 triple7
+    w[-1].form+w.tag w[1].form+w.tag w[-1].tag+w.form w.form+w[1].tag w[-2].tag+w[-1].tag+w.tag
+    w.tag+w[1].tag+w[2].tag w[-1].feats+w.upos w[1].feats+w.upos w[-1].case+w.suffix2 w[1].upos+w.suffix2
+    noun.form+w.tag noun.feats+w.tag verb.form+w.tag verb.feats+w[-1].tag+w.tag
+    nextNoun.feats+w.tag nextVerb.stem+w.suffix1
+""".split()
+
+BUNDLE_COLUMNS = slice(COLUMN[bundles.ATTRIBUTES[0]], COLUMN[bundles.ATTRIBUTES[-1]] + 1)
+_NOMINAL = hash_texts(("NOUN", "PROPN", "PRON"))
+
+
+@lru_cache(CACHED_TYPES)
+def _letters(form: str) -> bytes:
+    small = form.lower()
+    hashes = [hash_text.__wrapped__(small[part]) for part in _LETTERS.values()]
+    return struct.pack(f"={len(hashes)}I", *hashes)
+
+
+def _nearest(batch: Batch, is_wanted: Array, words: Array) -> tuple[Array, Array]:
+    """For each of `words`, the nearest wanted word of its sentence before it, and the nearest after it."""
+    wanted = np.concatenate([[-1], np.flatnonzero(is_wanted), [batch.size]])
+    before = wanted[np.searchsorted(wanted, words) - 1]
+    after = wanted[np.searchsorted(wanted, words, "right")]
+    has_before = words - before <= batch["position"][words]
+    has_after = after - words <= batch["remaining"][words]
+    return np.where(has_before, before, NO_WORD), np.where(has_after, after, NO_WORD)
+
+
+class BundleChooser:
+    """The task of choosing each word's bundle of features."""
+
+    name = "feats"
+    explores = False
+
+    def __init__(self, spec: BundleSpec, memory: WordTable, tags: TagChooser, settings: TaggerSettings) -> None:
+        if len(spec.candidates) != tags.classes or memory.values.max(initial=0) >= len(spec.bundles) * LEVELS:
+            raise ValueError("the features do not fit the tags")
+        self.memory = memory
+        self.classes = len(spec.values)
+        self.templates = Templates(spec.templates, VOCABULARY)
+        # An ending that was seen once is all that is known of many a rare bundle.
+        self.settings = msgspec.structs.replace(settings, min_count=max(1, settings.min_count - 1))
+        self.texts = np.array(spec.bundles, object)
+        self._tags = tags
+        self._number = {bundle: number for number, bundle in enumerate(spec.bundles)}
+        self._attributes = np.array(list(map(bundles.bundle_attributes, spec.bundles)), np.uint32)
+
+        names = list(dict.fromkeys(name for name, _ in spec.values))
+        class_of = {value: number for number, value in enumerate(spec.values)}
+        # [bundles, classes]: a bundle has one value of each name.
+        self._has_value = np.zeros((len(spec.bundles), self.classes), bool)
+        for has_value, features in zip(self._has_value, map(bundles.features_of, spec.bundles), strict=True):
+            has_value[[class_of[name, features.get(name, ABSENT)] for name in names]] = True
+        # [names, classes]
+        self._is_of_name = np.array([[own == name for own, _ in spec.values] for name in names])
+
+        # What follows is by tag, with a last entry for NO_TAG.
+        self._candidates = [np.array(own or [0]) for own in [*spec.candidates, []]]
+        self._commonest = np.array([own[0] for own in self._candidates])
+        # [classes, candidates]
+        self._sums = [self._has_value[own].T.astype(np.float32) for own in self._candidates]
+        # [tags, classes]
+        self._takes_value = np.array([self._has_value[own].any(0) for own in self._candidates])
+        # [tags, names]: whether the tag leaves a choice of value.
+        self._is_open = self._takes_value.astype(np.intp) @ self._is_of_name.T > 1
+        self._has_choice = self._is_open.any(1)
+
+    def _recall(self, batch: Batch, tags: Array) -> tuple[Array, Array]:
+        """Each word's usual bundle and its level. The batch gets those that are fairly sure, as context."""
+        remembered, levels = np.divmod(self.memory(bundles.memory_keys(batch, tags)), LEVELS)
+        usual = np.where(levels == UNSEEN, self._commonest[tags], remembered)
+        levels[~self._has_choice[tags]] = SETTLED
+        batch.table[:ROOT, BUNDLE_COLUMNS] = self._attributes[usual] * (levels >= SEEN)[:, None]
+        return usual, levels
+
+    def _samples(self, batch: Batch, words: Array) -> Samples:
+        is_nominal = (batch["upos"] == _NOMINAL[:, None]).any(0)
+        noun, next_noun = _nearest(batch, is_nominal, words)
+        verb, next_verb = _nearest(batch, batch["verbal"], words)
+        forms = list(chain.from_iterable(batch.forms))
+        letters = bytearray().join(map(_letters, map(forms.__getitem__, words.tolist())))
+        facts = np.frombuffer(letters, np.int32).reshape(-1, len(_LETTERS))
+        return self.templates.extract(batch, np.stack([words, noun, verb, next_noun, next_verb], 1), facts)
+
+    def choose(self, batch: Batch, tags: Array, scorer: Scorer) -> Array:
+        """Each word's bundle, whose attributes are written into the batch."""
+        chosen, levels = self._recall(batch, tags)
+        words = np.flatnonzero(levels != SETTLED)
+        if len(words):
+            words = words[np.argsort(tags[words], kind="stable")]
+            scores = scorer(self._samples(batch, words))[:, : self.classes]
+            present, starts = np.unique(tags[words], return_index=True)
+            ends = [*starts[1:].tolist(), len(words)]
+            for tag, rows in zip(present.tolist(), map(slice, starts.tolist(), ends), strict=True):
+                candidates = self._candidates[tag]
+                totals = scores[rows] @ self._sums[tag]
+                chosen[words[rows]] = candidates[totals.argmax(1)]
+        self.write(batch, chosen)
+        return chosen
+
+    def write(self, batch: Batch, chosen: Array) -> None:
+        batch.table[:ROOT, BUNDLE_COLUMNS] = self._attributes[chosen]
+
+    def given(self, batch: Batch) -> Array:
+        return bundles.given_bundles(batch.sentences, self._number)
+
+    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
+        """A row for each feature that a word's tag leaves open."""
+        batch = batch.copy()
+        tags = self._tags.numbers(tags_in(batch.sentences))
+        self._tags.write(batch, tags)
+        given = self.given(batch)
+        _, levels = self._recall(batch, tags)
+        is_left_out = (given == 0) & ~self._may_be_empty(tags)
+        words = np.flatnonzero((levels != SETTLED) & (given != NO_BUNDLE) & (tags != NO_TAG) & ~is_left_out)
+        samples = self._samples(batch, words)
+
+        rows, names = np.nonzero(self._is_open[tags[words]])
+        legal = self._takes_value[tags[words[rows]]] & self._is_of_name[names]
+        correct = legal & self._has_value[given[words[rows]]]
+        is_answered = correct.any(1)
+        rows = rows[is_answered]
+        samples = replace(samples, features=samples.features[rows], anchors=samples.anchors[rows])
+        return Decisions(samples, legal[is_answered], correct[is_answered])
+
+    def _may_be_empty(self, tags: Array) -> Array:
+        by_tag: Array = np.array([0 in own for own in self._candidates])[tags]
+        return by_tag
