@@ -5,6 +5,7 @@ at the end, or early where the gold one falls out. The search then goes on from 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,91 +13,156 @@ from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.parser.decoder import Choice, Step
 from dparse_nlp.parser.state import LENGTH, SLAB, TOP
 
-# A candidate for the next beam: a state, the action to take in it, and the edge that this makes.
-# Edges number the (decision, action) pairs of a whole search.
-STATE, ACTION, EDGE = range(3)
-STAY = NO_EDGE = NO_GOLD = -1
+# The action of a state that is not due. Edges number the (decision, action) pairs of a whole search.
+STAY = -1
+NO_EDGE = -1
+NO_GOLD = -1
+_UNCLAIMED = -1
+
+
+class _Paths(NamedTuple):
+    """The derivations that the beam holds."""
+
+    totals: Array  # [states]: the sum of its scores, or -inf for a spare state
+    edges: Array  # [states]: its last edge
+    gold_states: Array  # [sentences]: the state that is on the gold path
+
+
+class _Successors(NamedTuple):
+    """Candidates for the next beam, [live sentences, width + 1]: the best first, and last the gold one."""
+
+    totals: Array
+    states: Array
+    actions: Array
+    edges: Array
+
+    @classmethod
+    def none(cls, sentences: int, width: int) -> "_Successors":
+        shape = sentences, width + 1
+        return cls(np.full(shape, -np.inf), np.full(shape, -1), np.full(shape, STAY), np.full(shape, NO_EDGE))
+
+
+# A candidate's total, state, action and edge.
+_Successor = tuple[float, int, int, int]
 
 
 @kernel
-def _offer(best: Array, worth: Array, total: float, state: int, action: int, edge: int) -> None:
-    """Insert a candidate that beats the worst, keeping them in order."""
-    at = len(worth) - 2
-    while at > 0 and worth[at - 1] < total:
-        worth[at], best[at, STATE], best[at, ACTION] = (
-            worth[at - 1],
-            best[at - 1, STATE],
-            best[at - 1, ACTION],
-        )
-        best[at, EDGE] = best[at - 1, EDGE]
-        at -= 1
-    worth[at], best[at, STATE], best[at, ACTION], best[at, EDGE] = total, state, action, edge
+def _put(best: _Successors, line: int, place: int, successor: _Successor) -> None:
+    total, state, action, edge = successor
+    best.totals[line, place] = total
+    best.states[line, place] = state
+    best.actions[line, place] = action
+    best.edges[line, place] = edge
+
+
+@kernel
+def _insert(best: _Successors, line: int, successor: _Successor) -> None:
+    """Let in a candidate that beats the worst, keeping them in order."""
+    total, _, _, _ = successor
+    place = best.totals.shape[1] - 2
+    while place > 0 and best.totals[line, place - 1] < total:
+        best.totals[line, place] = best.totals[line, place - 1]
+        best.states[line, place] = best.states[line, place - 1]
+        best.actions[line, place] = best.actions[line, place - 1]
+        best.edges[line, place] = best.edges[line, place - 1]
+        place -= 1
+    _put(best, line, place, successor)
 
 
 @kernel
 def _rank(
-    step: tuple[Array, Array, Array, Array],
-    beam: tuple[Array, Array, Array],
-    rows_before: int,
-    best: Array,
-    worth: Array,
+    scores: Array,
+    legal: Array,
+    live: Array,
+    gold_actions: Array,
+    paths: _Paths,
+    first_edge: int,
+    best: _Successors,
 ) -> None:
-    """Fill [sentences, width + 1] with each sentence's best candidates, and last of all its gold one."""
-    scores, legal, live, gold_actions = step
-    totals, edges, gold_states = beam
-    width, classes, row = best.shape[1] - 1, legal.shape[1], 0
-    for i in range(len(best)):
+    """Fill `best` from the live states' scores. A state that is not due competes as it stands."""
+    width = best.totals.shape[1] - 1
+    worst = width - 1
+    gold_place = width
+    classes = legal.shape[1]
+    row = 0
+    for line in range(len(best.totals)):
         sentence = live[row] // width
         for state in range(sentence * width, (sentence + 1) * width):
-            due = row < len(live) and live[row] == state
-            for action in range(0 if due else STAY, classes if due else 0):
-                if due and not legal[row, action]:
+            is_gold = state == paths.gold_states[sentence]
+            is_due = row < len(live) and live[row] == state
+            if not is_due:
+                waiting = paths.totals[state], state, STAY, paths.edges[state]
+                if paths.totals[state] > best.totals[line, worst]:
+                    _insert(best, line, waiting)
+                if is_gold:
+                    _put(best, line, gold_place, waiting)
+                continue
+            for action in range(classes):
+                if not legal[row, action]:
                     continue
-                total = totals[state] + (scores[row, action] if due else 0)
-                edge = (rows_before + row) * classes + action if due else edges[state]
-                if total > worth[i, width - 1]:
-                    _offer(best[i], worth[i], total, state, action, edge)
-                if state == gold_states[sentence] and (not due or action == gold_actions[row]):
-                    worth[i, width] = total
-                    best[i, width, STATE], best[i, width, ACTION], best[i, width, EDGE] = state, action, edge
-            row += due
+                total = paths.totals[state] + scores[row, action]
+                edge = first_edge + row * classes + action
+                if total > best.totals[line, worst]:
+                    _insert(best, line, (total, state, action, edge))
+                if is_gold and action == gold_actions[row]:
+                    _put(best, line, gold_place, (total, state, action, edge))
+            row += 1
 
 
 @kernel
-def _settle(
-    registers: Array, cells: Array, beam: tuple[Array, Array, Array], best: Array, worth: Array, taken: Array
-) -> None:
-    """Give each candidate a state of its own: its parent's if it is the first child, or else a copy."""
-    totals, edges, gold_states = beam
-    width = best.shape[1] - 1
-    for i in range(len(best)):
-        first, spare = best[i, 0, STATE] // width * width, 0
-        for k in range(width):
-            taken[k] = -1
-        for k in range(width - 1, -1, -1):
-            if worth[i, k] > -math.inf:
-                taken[best[i, k, STATE] - first] = k
-        for k in range(width):
-            state = parent = best[i, k, STATE]
-            if worth[i, k] == -math.inf:
-                break
-            if taken[parent - first] != k:
-                while taken[spare] >= 0:
+def _copy_state(registers: Array, cells: Array, source: int, target: int) -> None:
+    """The target keeps its own slab."""
+    source_slab = registers[source, SLAB]
+    target_slab = registers[target, SLAB]
+    for register in range(registers.shape[1]):
+        registers[target, register] = registers[source, register]
+    registers[target, SLAB] = target_slab
+    for word in range(registers[target, LENGTH] + 2):
+        for cell in range(cells.shape[1]):
+            cells[target_slab + word, cell] = cells[source_slab + word, cell]
+
+
+@kernel
+def _settle(registers: Array, cells: Array, paths: _Paths, best: _Successors, heirs: Array) -> None:
+    """Give each candidate a state of its own: its parent's if it is the best child, or else a copy.
+
+    `heirs` is room for the place of the candidate that gets each of one sentence's states.
+    """
+    width = len(heirs)
+    gold_place = width
+    for line in range(len(best.totals)):
+        sentence = best.states[line, 0] // width
+        first_state = sentence * width
+        has_gold = best.totals[line, gold_place] > -math.inf
+        count = 0
+        while count < width and best.totals[line, count] > -math.inf:
+            count += 1
+
+        for slot in range(width):
+            heirs[slot] = _UNCLAIMED
+        for place in range(count - 1, -1, -1):
+            heirs[best.states[line, place] - first_state] = place
+
+        spare = 0
+        for place in range(count):
+            parent = best.states[line, place]
+            state = parent
+            if heirs[parent - first_state] != place:
+                while heirs[spare] != _UNCLAIMED:
                     spare += 1
-                state, taken[spare] = first + spare, k
-                slab, parent_slab = registers[state, SLAB], registers[parent, SLAB]
-                for register in range(registers.shape[1]):
-                    registers[state, register] = registers[parent, register]
-                registers[state, SLAB] = slab
-                for word in range(registers[state, LENGTH] + 2):
-                    for cell in range(cells.shape[1]):
-                        cells[slab + word, cell] = cells[parent_slab + word, cell]
-            if worth[i, width] > -math.inf and best[i, k, EDGE] == best[i, width, EDGE]:
-                gold_states[first // width] = state
-            totals[state], edges[state], best[i, k, STATE] = worth[i, k], best[i, k, EDGE], state
-        for k in range(width):
-            if taken[k] < 0:
-                registers[first + k, TOP], totals[first + k] = 0, -math.inf
+                heirs[spare] = place
+                state = first_state + spare
+                _copy_state(registers, cells, parent, state)
+            best.states[line, place] = state
+            paths.totals[state] = best.totals[line, place]
+            paths.edges[state] = best.edges[line, place]
+            if has_gold and best.edges[line, place] == best.edges[line, gold_place]:
+                paths.gold_states[sentence] = state
+
+        for slot in range(width):
+            if heirs[slot] == _UNCLAIMED:
+                registers[first_state + slot, TOP] = 0
+                paths.totals[first_state + slot] = -math.inf
 
 
 @kernel
@@ -105,63 +171,82 @@ def _backpropagate(gradient: Array, previous: Array) -> None:
     classes = gradient.shape[1]
     for row in range(len(gradient) - 1, -1, -1):
         if previous[row] != NO_EDGE:
+            earlier_row, earlier_action = divmod(previous[row], classes)
             for action in range(classes):
-                gradient[previous[row] // classes, previous[row] % classes] += gradient[row, action]
+                gradient[earlier_row, earlier_action] += gradient[row, action]
 
 
 class Beam:
+    """The search of one batch of sentences."""
+
     def __init__(self, sentences: int, width: int, learning: bool = False) -> None:
-        self.width, self._firsts = width, np.arange(sentences) * width
-        self._totals = np.full(sentences * width, -np.inf)
-        self._totals[self._firsts] = 0
-        self._edges = np.full(sentences * width, NO_EDGE)
-        self._gold_states = self._firsts.copy() if learning else np.full(sentences, NO_GOLD)
-        self._learning, self._rows = learning, 0
+        self.width = width
+        self._learning = learning
+        self._first_states = np.arange(sentences) * width
+        totals = np.full(sentences * width, -np.inf)
+        totals[self._first_states] = 0
+        gold_states = self._first_states.copy() if learning else np.full(sentences, NO_GOLD)
+        self._paths = _Paths(totals, np.full(sentences * width, NO_EDGE), gold_states)
+        self._decisions = 0
+        # For each decision, the edge that led to it.
         self._previous: list[Array] = []
         # The last edges of rival derivations with the gold one, and the loss's gradient by their totals.
         self._losses: list[tuple[Array, Array]] = []
 
     def gold_rows(self, step: Step) -> Array:
-        return np.flatnonzero(step.live == self._gold_states[step.live // self.width])
+        return np.flatnonzero(step.live == self._paths.gold_states[step.live // self.width])
 
     def advance(self, step: Step, scores: Array, gold_actions: Array | None = None) -> Choice:
-        """`gold_actions` matters only in the `gold_rows`."""
-        width, beam = self.width, (self._totals, self._edges, self._gold_states)
-        sentences = 1 + np.count_nonzero(np.diff(step.live // width))
-        best, worth = np.full((sentences, width + 1, 3), STAY), np.full((sentences, width + 1), -np.inf)
+        """Choose the next beam. `gold_actions` matters only in the `gold_rows`."""
+        sentences = 1 + np.count_nonzero(np.diff(step.live // self.width))
+        best = _Successors.none(sentences, self.width)
         gold_actions = step.live if gold_actions is None else gold_actions
+        first_edge = self._decisions * step.legal.shape[1]
         # Every total must be a number, for a beam may never run empty.
-        _rank((np.nan_to_num(scores), step.legal, step.live, gold_actions), beam, self._rows, best, worth)
-        self._rows += len(step.live)
+        _rank(np.nan_to_num(scores), step.legal, step.live, gold_actions, self._paths, first_edge, best)
+        self._decisions += len(step.live)
         if self._learning:
-            self._previous.append(self._edges[step.live])
-            kept = (best[:, :width, EDGE] == best[:, width:, EDGE]).any(1)
-            if len(lost := np.flatnonzero(~kept)):
-                self._compare(best[lost, :, EDGE], worth[lost], np.full(len(lost), width))
-                best[lost, 0], worth[lost, 0] = best[lost, width], worth[lost, width]
-                worth[lost, 1:width] = -np.inf
-        _settle(*step.states, beam, best, worth, np.empty(width, np.intp))
-        moving = best[:, :width][(worth[:, :width] > -np.inf) & (best[:, :width, ACTION] != STAY)]
-        return Choice(moving[:, STATE].copy(), moving[:, ACTION].copy(), np.ones(len(moving), np.float32))
+            self._previous.append(self._paths.edges[step.live])
+            self._restart_where_gold_fell_out(best)
+        _settle(*step.states, self._paths, best, np.empty(self.width, np.intp))
+
+        moves = (best.totals > -np.inf) & (best.actions != STAY)
+        moves[:, self.width] = False
+        return Choice(best.states[moves], best.actions[moves], np.ones(np.count_nonzero(moves), np.float32))
+
+    def _restart_where_gold_fell_out(self, best: _Successors) -> None:
+        gold_place = self.width
+        is_kept = (best.edges[:, :gold_place] == best.edges[:, gold_place:]).any(1)
+        lost = np.flatnonzero(~is_kept)
+        if not len(lost):
+            return
+        self._add_loss(best.edges[lost], best.totals[lost], np.full(len(lost), gold_place))
+        for column in best:
+            column[lost, 0] = column[lost, gold_place]
+        best.totals[lost, 1:gold_place] = -np.inf
 
     def winners(self) -> Array:
-        winners: Array = self._firsts + self._totals.reshape(-1, self.width).argmax(1)
+        """Each sentence's best state."""
+        winners: Array = self._first_states + self._paths.totals.reshape(-1, self.width).argmax(1)
         return winners
 
-    def _compare(self, edges: Array, totals: Array, gold: Array) -> None:
+    def _add_loss(self, edges: Array, totals: Array, gold_places: Array) -> None:
+        """Of -log softmax(totals)[gold], whose gradient is softmax(totals) - 1[gold]."""
         shares = np.exp(totals - totals.max(1, keepdims=True))
         shares /= shares.sum(1, keepdims=True)
-        shares[np.arange(len(gold)), gold] -= 1
-        self._losses.append((edges[totals > -np.inf], shares[totals > -np.inf]))
+        shares[np.arange(len(gold_places)), gold_places] -= 1
+        is_used = totals > -np.inf
+        self._losses.append((edges[is_used], shares[is_used]))
 
     def gradient(self, classes: int) -> Array:
-        """Once the search is over: the loss's gradient by every score that it was given, [rows, classes]."""
-        shape = -1, self.width
-        self._compare(
-            self._edges.reshape(shape), self._totals.reshape(shape), self._gold_states - self._firsts
+        """The loss's gradient by every score of the finished search, [decisions, classes]."""
+        totals, edges, gold_states = self._paths
+        by_sentence = -1, self.width
+        self._add_loss(
+            edges.reshape(by_sentence), totals.reshape(by_sentence), gold_states - self._first_states
         )
-        gradient = np.zeros((self._rows, classes), np.float32)
-        for edges, shares in self._losses:
-            np.add.at(gradient.reshape(-1), edges, shares)
+        gradient = np.zeros((self._decisions, classes), np.float32)
+        for last_edges, shares in self._losses:
+            np.add.at(gradient.reshape(-1), last_edges, shares)
         _backpropagate(gradient, np.concatenate(self._previous))
         return gradient

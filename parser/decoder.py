@@ -36,13 +36,15 @@ class Choice(NamedTuple):
 
 Policy = Callable[[Step], Choice]
 
+_NEVER = 1 << 30
+
 
 @kernel
 def _find_due(registers: Array, width: int, live: Array) -> int:
-    """A state that forced moves have carried ahead waits for the others of its sentence."""
+    """List the states that are due, and count them. One that forced moves carried ahead waits its turn."""
     count = 0
     for first in range(0, len(registers), width):
-        earliest = 1 << 30
+        earliest = _NEVER
         for state in range(first, first + width):
             if registers[state, TOP]:
                 earliest = min(earliest, registers[state, CLOCK])
@@ -60,8 +62,9 @@ def _describe_all(
     nodes, facts, moves = out
     for row in range(len(live)):
         state = registers[live[row]]
-        moves[row] = legal_moves(state, cells[state[SLAB] :])
-        describe(state, cells[state[SLAB] :], actions, table, nodes[row], facts[row])
+        slab = cells[state[SLAB] :]
+        moves[row] = legal_moves(state, slab)
+        describe(state, slab, actions, table, nodes[row], facts[row])
 
 
 @kernel
@@ -80,14 +83,17 @@ def decode(
 ) -> tuple[States, Array]:
     """Derive trees for the sentences numbered in `chosen`. Also gives the probability of each word's arc."""
     states = States.initial(np.repeat(batch.starts[chosen], width), np.repeat(batch.lengths[chosen], width))
-    states.registers[np.arange(len(states.registers)) % width != 0, TOP] = 0  # Unused as yet.
-    due, confidence = np.empty(len(states.registers), np.intp), np.zeros(batch.size, np.float32)
+    is_spare = np.arange(len(states.registers)) % width != 0
+    states.registers[is_spare, TOP] = 0
+    due = np.empty(len(states.registers), np.intp)
+    confidence = np.zeros(batch.size, np.float32)
     while len(live := due[: _find_due(states.registers, width, due)]):
         nodes = np.empty((len(live), len(VOCABULARY.nodes)), np.int32)
         facts = np.empty((len(live), len(VOCABULARY.facts)), np.int32)
         moves = np.empty(len(live), np.intp)
         _describe_all(*states, live, actions.table, batch.table, (nodes, facts, moves))
-        choice = policy(Step(templates.extract(batch, nodes, facts), actions.allowed_by[moves], states, live))
+        samples = templates.extract(batch, nodes, facts)
+        choice = policy(Step(samples, actions.allowed_by[moves], states, live))
         _advance(*states, *choice, actions.table, confidence)
     return states, confidence
 
@@ -96,4 +102,5 @@ def read_arcs(states: States, finished: Array) -> tuple[Array, Array]:
     """The head and the action of each word of these states."""
     lengths = states.registers[finished, LENGTH]
     words = states.cells[spans(states.registers[finished, SLAB] + 1, lengths)]
-    return words[:, HEAD] % (np.repeat(lengths, lengths) + 1), words[:, ACTION] - 1
+    is_root = words[:, HEAD] > np.repeat(lengths, lengths)
+    return np.where(is_root, 0, words[:, HEAD]), words[:, ACTION] - 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -35,8 +34,13 @@ from dparse_nlp.parser.state import (
 )
 
 # Moves are bits, so that a set of them is an integer. ROOT_ARC is a left-arc from the root.
-SHIFT, REDUCE, LEFT_ARC, RIGHT_ARC, ROOT_ARC = 1, 2, 4, 8, 16
-ALL_MOVES = 31
+MOVE_COUNT = 5
+SHIFT, REDUCE, LEFT_ARC, RIGHT_ARC, ROOT_ARC = (1 << bit for bit in range(MOVE_COUNT))
+ALL_MOVES = (1 << MOVE_COUNT) - 1
+# The numbers of the two actions that build no arc.
+SHIFT_ACTION, REDUCE_ACTION = range(2)
+# A set of labels is an int32, in which the actions share these many bits.
+_LABEL_BITS = 31
 # The columns of `Actions.table`.
 MOVES, IS_MARKER, LABEL_HASH = range(3)
 
@@ -75,11 +79,13 @@ class Actions:
         }
 
     @classmethod
-    def seen_in(cls, arcs: Iterable[tuple[int, str]]) -> Actions:
-        """From the (move, label) of each word of a treebank, most frequent first."""
+    def seen_in(cls, arcs: Iterable[tuple[int, str]], earlier: Iterable[tuple[int, str]] = ()) -> Actions:
+        """The `earlier` actions, which keep their numbers, then those that each (move, label) adds."""
+        # By whether it is a right-arc, and its label.
         merged: dict[tuple[bool, str], int] = {}
-        for (move, label), _ in Counter(arcs).most_common():
-            merged[move == RIGHT_ARC, label] = merged.get((move == RIGHT_ARC, label), 0) | move
+        for moves, label in [*earlier, *arcs]:
+            kind = moves == RIGHT_ARC, label
+            merged[kind] = merged.get(kind, 0) | moves
         if RIGHT_ARC not in merged.values():
             merged[True, UNSPECIFIED_RELATION] = RIGHT_ARC
         return cls([(moves, label) for (_, label), moves in merged.items()])
@@ -95,14 +101,17 @@ def legal_moves(state: Array, slab: Array) -> int:
         return 0
     if state[FRONT] > state[LENGTH]:
         return ROOT_ARC
+    pop = REDUCE if slab[state[TOP], HEAD] else LEFT_ARC
     # Shifting an unshifted word back would go round in circles.
-    return RIGHT_ARC | (REDUCE if slab[state[TOP], HEAD] else LEFT_ARC) | (0 if state[REPAIRING] else SHIFT)
+    shift = 0 if state[REPAIRING] else SHIFT
+    return RIGHT_ARC | pop | shift
 
 
 @kernel
 def _push(state: Array, slab: Array) -> None:
     slab[state[FRONT], BELOW] = state[TOP]
-    state[TOP], state[FRONT] = state[FRONT], state[NEXT]
+    state[TOP] = state[FRONT]
+    state[FRONT] = state[NEXT]
     state[NEXT] += 1
     state[CLOCK] += 1
 
@@ -114,38 +123,41 @@ def _pop(state: Array, slab: Array) -> None:
 
 
 @kernel
-def apply_action(state: Array, slab: Array, action: int, actions: Array) -> int:
-    """Take a legal action, then settle: make the moves that leave no choice.
+def _unshift(state: Array, slab: Array) -> None:
+    state[NEXT] = state[FRONT]
+    state[FRONT] = state[TOP]
+    state[TOP] = slab[state[TOP], BELOW]
+    state[REPAIRING] = 1
 
-    Returns the word that got its head, or 0.
-    """
-    s, b, moves = state[TOP], state[FRONT], actions[action, MOVES]
-    label_bit, dependent = 1 << action % 31, 0
-    if moves == SHIFT:
-        _push(state, slab)
-    elif moves == REDUCE:
-        _pop(state, slab)
-    elif moves == RIGHT_ARC:
-        dependent = b
-        slab[b, HEAD], slab[b, ACTION] = s, action + 1
-        slab[b, ANCESTOR] = slab[s, ANCESTOR] if slab[s, HEAD] else s
-        slab[s, RIGHT2], slab[s, RIGHT] = slab[s, RIGHT], b
-        if slab[s, NEAREST_RIGHT] == 0:
-            slab[s, NEAREST_RIGHT] = b
-        slab[s, RIGHT_COUNT] += 1
-        slab[s, RIGHT_LABELS] |= label_bit
-        _push(state, slab)
-    else:
-        dependent = s
-        slab[s, HEAD], slab[s, ACTION] = b, action + 1
-        slab[b, LEFT2], slab[b, LEFT] = slab[b, LEFT], s
-        slab[b, LEFT_COUNT] += 1
-        slab[b, LEFT_LABELS] |= label_bit
-        slab[b, REACH] = b - s + slab[s, REACH]
-        if actions[action, IS_MARKER] and slab[b, MARKER] == 0:
-            slab[b, MARKER] = s
-        _pop(state, slab)
 
+@kernel
+def _attach_right(slab: Array, head: int, dependent: int, action: int) -> None:
+    slab[dependent, HEAD] = head
+    slab[dependent, ACTION] = action + 1
+    slab[dependent, ANCESTOR] = slab[head, ANCESTOR] if slab[head, HEAD] else head
+    slab[head, RIGHT2] = slab[head, RIGHT]
+    slab[head, RIGHT] = dependent
+    if slab[head, NEAREST_RIGHT] == 0:
+        slab[head, NEAREST_RIGHT] = dependent
+    slab[head, RIGHT_COUNT] += 1
+    slab[head, RIGHT_LABELS] |= 1 << (action % _LABEL_BITS)
+
+
+@kernel
+def _attach_left(slab: Array, head: int, dependent: int, action: int, is_marker: bool) -> None:
+    slab[dependent, HEAD] = head
+    slab[dependent, ACTION] = action + 1
+    slab[head, LEFT2] = slab[head, LEFT]
+    slab[head, LEFT] = dependent
+    slab[head, LEFT_COUNT] += 1
+    slab[head, LEFT_LABELS] |= 1 << (action % _LABEL_BITS)
+    slab[head, REACH] = head - dependent + slab[dependent, REACH]
+    if is_marker and slab[head, MARKER] == 0:
+        slab[head, MARKER] = dependent
+
+
+@kernel
+def _make_forced_moves(state: Array, slab: Array) -> None:
     if state[FRONT] <= state[LENGTH] and state[TOP] == 0:
         _push(state, slab)
     if state[FRONT] > state[LENGTH]:
@@ -153,6 +165,28 @@ def apply_action(state: Array, slab: Array, action: int, actions: Array) -> int:
             _pop(state, slab)
         # The root takes one dependent: while several headless words remain, unshift.
         if slab[state[TOP], BELOW]:
-            state[NEXT], state[FRONT] = state[FRONT], state[TOP]
-            state[TOP], state[REPAIRING] = slab[state[TOP], BELOW], 1
+            _unshift(state, slab)
+
+
+@kernel
+def apply_action(state: Array, slab: Array, action: int, actions: Array) -> int:
+    """Take a legal action, then settle: make the moves that leave no choice.
+
+    Returns the word that got its head, or 0.
+    """
+    moves = actions[action, MOVES]
+    dependent = 0
+    if moves == SHIFT:
+        _push(state, slab)
+    elif moves == REDUCE:
+        _pop(state, slab)
+    elif moves == RIGHT_ARC:
+        dependent = state[FRONT]
+        _attach_right(slab, state[TOP], dependent, action)
+        _push(state, slab)
+    else:
+        dependent = state[TOP]
+        _attach_left(slab, state[FRONT], dependent, action, actions[action, IS_MARKER] != 0)
+        _pop(state, slab)
+    _make_forced_moves(state, slab)
     return dependent

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from itertools import chain
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -19,12 +20,14 @@ from dparse_nlp.features.samples import Decisions, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch, hash_texts
 from dparse_nlp.parser.beam import Beam
+from dparse_nlp.parser.beam_search import BeamSearch
 from dparse_nlp.parser.decoder import Choice, Step, decode, read_arcs
+from dparse_nlp.parser.gold import GoldTrees, collect_actions, derivable_arcs, gold_slab, is_whole
 from dparse_nlp.parser.moves import LABEL_HASH, Actions
 from dparse_nlp.parser.projectivity import Scheme, deprojectivize, plain
-from dparse_nlp.parser.settings import BeamSettings, ParserSettings
-from dparse_nlp.parser.templates import TEMPLATE_SETS, VOCABULARY
-from dparse_nlp.parser.trainer import GoldTrees, beam_decisions, collect_actions, gold_slab, oracle_decisions
+from dparse_nlp.parser.settings import ParserSettings
+from dparse_nlp.parser.templates import MORPHOLOGY, TEMPLATE_SETS, VOCABULARY
+from dparse_nlp.parser.trainer import oracle_decisions
 
 
 class ParserSpec(msgspec.Struct):
@@ -33,6 +36,8 @@ class ParserSpec(msgspec.Struct):
     arcs: list[tuple[int, str]]
     templates: list[str]
     projectivity: Scheme
+    # Whether it learns from sentences that lack some heads, as it does once it starts from a trained parser.
+    takes_partial_trees: bool = False
 
 
 class Trees(NamedTuple):
@@ -55,17 +60,20 @@ class Parser(Component):
     settings: ParserSettings
 
     def __init__(self, spec: ParserSpec, settings: ParserSettings) -> None:
-        self.spec, self.settings = spec, settings
-        self.actions, self.templates = Actions(spec.arcs), Templates(spec.templates, VOCABULARY)
-        self.classes, self.explores = len(self.actions), settings.oracle == "dynamic"
+        self.spec = spec
+        self.settings = settings
+        self.actions = Actions(spec.arcs)
+        self.templates = Templates(spec.templates, VOCABULARY)
+        self.classes = len(self.actions)
+        self.explores = settings.oracle == "dynamic"
         self._labels = np.array(self.actions.labels, object)
-        self._marked = np.array([label != plain(label) for label in self.actions.labels])
-        # Holding the sentence keeps its id from being reused.
-        self._gold: dict[int, tuple[Sentence, Array]] = {}
+        self._is_marked = np.array([label != plain(label) for label in self.actions.labels])
+        # Each training sentence's slab, by its id. Holding the sentence keeps that id from being reused.
+        self._slabs: dict[int, tuple[Sentence, Array | None]] = {}
 
     @classmethod
     def is_wanted(cls, sentences: Sequence[Sentence], setup: Setup) -> bool:
-        if all(NO_HEAD in sentence.heads for sentence in sentences):
+        if not setup.start and all(NO_HEAD in sentence.heads for sentence in sentences):
             raise DparseError(f"{sentences[0].place}: no sentence has a whole tree; fill in HEAD to train")
         return True
 
@@ -76,14 +84,24 @@ class Parser(Component):
 
     @classmethod
     def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
-        return cls.for_treebank(corpus.sentences, setup.settings)
+        settings: ParserSettings = setup.settings
+        cls.is_wanted(corpus.sentences, setup)
+        if setup.start:
+            earlier = msgspec.structs.replace(setup.start.spec, takes_partial_trees=True)
+        else:
+            (templates,) = cls.templates_for(settings)
+            has_morphology = settings.templates == "default" and corpus["feats"].any()
+            earlier = ParserSpec(
+                [], templates.texts + (MORPHOLOGY if has_morphology else []), settings.projectivity
+            )
 
-    @classmethod
-    def for_treebank(cls, sentences: Sequence[Sentence], settings: ParserSettings) -> Self:
-        cls.is_wanted(sentences, Setup(settings))
-        arcs = collect_actions(sentences, settings.projectivity, settings.min_lifts).arcs
-        (templates,) = cls.templates_for(settings)
-        return cls(ParserSpec(arcs, templates.texts, settings.projectivity), settings)
+        usable = [s for s in corpus.sentences if earlier.takes_partial_trees or NO_HEAD not in s.heads]
+        trees = [derivable_arcs(sentence, earlier.projectivity) for sentence in usable]
+        actions = collect_actions(chain.from_iterable(trees), settings.min_lifts, earlier.arcs)
+        parser = cls(msgspec.structs.replace(earlier, arcs=actions.arcs), settings)
+        for sentence, arcs in zip(usable, trees, strict=True):
+            parser._slabs[id(sentence)] = sentence, gold_slab(arcs, actions)
+        return parser
 
     @property
     def lessons(self) -> list[Lesson]:
@@ -148,31 +166,44 @@ class Parser(Component):
 
         states, confidence = decode(batch, every, self.actions, self.templates, policy, width)
         found, actions = read_arcs(states, beam.winners())
-        heads, labels = found.tolist(), self._labels[actions].tolist()
-        batch.heads[:], batch["deprel"] = found, self.actions.table[actions, LABEL_HASH].view(np.uint32)
-        for after in np.unique(np.searchsorted(batch.starts, np.flatnonzero(self._marked[actions]), "right")):
-            words = slice(batch.starts[after - 1], batch.starts[after])
-            heads[words], labels[words] = deprojectivize(heads[words], labels[words], self.spec.projectivity)
-            batch.heads[words], batch["deprel"][words] = heads[words], hash_texts(labels[words])
-        return Trees(heads, labels, confidence if width == 1 else None)
+        batch.heads[:] = found
+        batch["deprel"] = self.actions.table[actions, LABEL_HASH].view(np.uint32)
+        trees = Trees(found.tolist(), self._labels[actions].tolist(), confidence if width == 1 else None)
+        self._lower_lifted_arcs(batch, trees, np.flatnonzero(self._is_marked[actions]))
+        return trees
 
-    def _gold_slab(self, sentence: Sentence) -> Array | None:
-        if NO_HEAD in sentence.heads:
+    def _lower_lifted_arcs(self, batch: Batch, trees: Trees, marked_words: Array) -> None:
+        """Undo the pseudo-projective transform, in the trees and in the batch."""
+        for sentence in np.unique(np.searchsorted(batch.starts, marked_words, "right") - 1):
+            words = slice(batch.starts[sentence], batch.starts[sentence + 1])
+            heads, labels = deprojectivize(trees.heads[words], trees.deprels[words], self.spec.projectivity)
+            trees.heads[words] = batch.heads[words] = heads
+            trees.deprels[words] = labels
+            batch["deprel"][words] = hash_texts(labels)
+
+    def _slab(self, sentence: Sentence) -> Array | None:
+        if NO_HEAD in sentence.heads and not self.spec.takes_partial_trees:
             return None
-        if id(sentence) not in self._gold:
-            self._gold[id(sentence)] = sentence, gold_slab(sentence, self.actions, self.spec.projectivity)
-        slab = self._gold[id(sentence)][1]
-        return slab if slab.min() >= 0 else None
+        if id(sentence) not in self._slabs:
+            arcs = derivable_arcs(sentence, self.spec.projectivity)
+            self._slabs[id(sentence)] = sentence, gold_slab(arcs, self.actions)
+        _, slab = self._slabs[id(sentence)]
+        return slab
 
-    def gold_trees(self, batch: Batch) -> GoldTrees:
-        slabs = [self._gold_slab(sentence) for sentence in batch.sentences]
-        usable = np.flatnonzero([slab is not None for slab in slabs])
-        return GoldTrees(batch, usable, [slab for slab in slabs if slab is not None])
+    def gold_trees(self, batch: Batch, whole_only: bool = False) -> GoldTrees:
+        usable = {
+            number: slab
+            for number, slab in enumerate(map(self._slab, batch.sentences))
+            if slab is not None and (not whole_only or is_whole(slab))
+        }
+        return GoldTrees(batch, np.array(list(usable), np.intp), list(usable.values()))
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
-        trees = self.gold_trees(batch)
+        return self.decisions_for(self.gold_trees(batch), scorer, rng)
+
+    def decisions_for(self, trees: GoldTrees, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         if not trees.slabs:
-            nothing = self.templates.extract(batch, np.zeros((0, len(VOCABULARY.nodes)), np.int32))
+            nothing = self.templates.extract(trees.batch, np.zeros((0, len(VOCABULARY.nodes)), np.int32))
             return Decisions.single(nothing, trees.chosen, self.classes)
         return oracle_decisions(trees, self.actions, self.templates, scorer, self.settings.exploration, rng)
 
@@ -193,60 +224,3 @@ def _keep_trees(annotation: Annotation) -> None:
     # In CoNLL-2009 the kept trees, from the P-columns, are the answer and so replace the gold ones.
     if any(kept is not sentence for kept, sentence in zip(supplied, annotation.batch.sentences, strict=True)):
         annotation.predicted.add("trees")
-
-
-class BeamSearch(Component):
-    """A second classifier for the parser, over its actions and templates, under the loss of a beam search."""
-
-    name = "beam"
-    requires = frozenset({"trees"})
-    Settings = BeamSettings
-    explores = True
-
-    settings: BeamSettings
-
-    def __init__(self, setup: Setup) -> None:
-        parser = setup.earlier[Parser.name]
-        assert isinstance(parser, Parser)
-        self.parser = parser
-        self.settings = setup.settings
-        self.classes = parser.classes
-        self.templates = parser.templates
-
-    @classmethod
-    def is_wanted(cls, sentences: Sequence[Sentence], setup: Setup) -> bool:
-        wanted: bool = setup.settings.width > 1
-        if wanted and setup.adapter != "raw":
-            raise DparseError("beam.width trains a classifier on the raw features; use it with --adapter raw")
-        return wanted
-
-    @classmethod
-    def templates_for(cls, settings: BeamSettings) -> list[Templates]:
-        return []
-
-    @classmethod
-    def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
-        return cls(setup)
-
-    def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        return {}, {}
-
-    @classmethod
-    def load(cls, stored: dict[str, Any], tensors: dict[str, Array], setup: Setup) -> Self:
-        return cls(setup)
-
-    @property
-    def lessons(self) -> list[Lesson]:
-        return [Lesson(self.name, [self], self._las, adaptable=False)]
-
-    def _las(self, trial: Trial) -> list[Figure]:
-        return trial.figures({"las": "LAS"}, beam=self.settings.width)
-
-    def annotate(self, annotation: Annotation) -> None:
-        """Nothing is left to do: the parser has used this classifier if a beam was asked for."""
-
-    def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
-        trees = self.parser.gold_trees(batch)
-        if scorer is None or not trees.slabs:
-            return self.parser.decisions(batch, None, rng)
-        return beam_decisions(trees, self.parser.actions, self.templates, scorer, self.settings, rng)

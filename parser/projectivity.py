@@ -23,13 +23,17 @@ def _children(heads: Sequence[int]) -> list[list[int]]:
 
 def non_projective_arcs(heads: Sequence[int]) -> list[int]:
     """The words whose arc spans a word that does not descend from their head."""
-    children, order, pending = _children(heads), [], [0]
+    children = _children(heads)
+    preorder = []
+    pending = [0]
     while pending:
-        order.append(pending.pop())
-        pending += children[order[-1]]
+        word = pending.pop()
+        preorder.append(word)
+        pending += children[word]
     # In preorder, a word's descendants are the `size` ranks from its own.
-    rank, size = [0] * len(children), [1] * len(children)
-    for position, word in reversed(list(enumerate(order))):
+    rank = [0] * len(children)
+    size = [1] * len(children)
+    for position, word in reversed(list(enumerate(preorder))):
         rank[word] = position
         if word:
             size[max(heads[word - 1], 0)] += size[word]
@@ -43,8 +47,10 @@ def non_projective_arcs(heads: Sequence[int]) -> list[int]:
 
 def projectivize(heads: Sequence[int], labels: Sequence[str], scheme: Scheme) -> tuple[list[int], list[str]]:
     """Lift the shortest non-projective arc until none is left, and note the lifts in the labels."""
-    new_heads, new_labels = list(heads), list(labels)
-    lifted, on_path = set(), set()
+    new_heads = list(heads)
+    new_labels = list(labels)
+    lifted = set()
+    on_path = set()
     while arcs := non_projective_arcs(new_heads):
         word = min(arcs, key=lambda word: abs(word - new_heads[word - 1]))
         head = new_heads[word - 1]
@@ -62,7 +68,8 @@ def deprojectivize(
     heads: Sequence[int], labels: Sequence[str], scheme: Scheme
 ) -> tuple[list[int], list[str]]:
     """Lower each lifted arc to the first match below its head. Without a match it stays."""
-    new_heads, children = list(heads), _children(heads)
+    new_heads = list(heads)
+    children = _children(heads)
 
     def on_path(word: int) -> bool:
         return ON_PATH in labels[word - 1]
@@ -79,7 +86,9 @@ def deprojectivize(
         while queue:
             candidate = queue.popleft()
             further = below(candidate)
-            if plain(labels[candidate - 1]) == wanted if wanted else not further:
+            # A mark that names no label points to the end of the path.
+            is_match = plain(labels[candidate - 1]) == wanted if wanted else not further
+            if is_match:
                 return candidate
             queue += further
         return None
@@ -98,6 +107,7 @@ def deprojectivize(
     for word in top_down:
         top_down += children[word]
     # One lowered arc may bring another's head within reach, so failures get a second try.
-    for word in [w for w in top_down if LIFTED in labels[w - 1] and not lower(w)]:
+    failures = [word for word in top_down if LIFTED in labels[word - 1] and not lower(word)]
+    for word in failures:
         lower(word)
     return new_heads, [plain(label) for label in labels]

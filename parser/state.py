@@ -24,14 +24,18 @@ LEFT_COUNT, RIGHT_COUNT, LEFT_LABELS, RIGHT_LABELS, MARKER, REACH, ANCESTOR = ra
 
 
 class States(NamedTuple):
-    registers: Array
-    cells: Array
+    registers: Array  # [states, registers]
+    cells: Array  # [the rows of all slabs, cells]
 
     @classmethod
     def initial(cls, starts: Array, lengths: Array) -> "States":
         registers = np.zeros((len(lengths), FIRST_WORD + 1), np.int32)
         # The first word is already shifted, since nothing else can be done with an empty stack.
-        registers[:, TOP], registers[:, FRONT], registers[:, NEXT] = 1, 2, 3
-        registers[:, LENGTH], registers[:, FIRST_WORD] = lengths, starts
-        registers[:, SLAB] = np.cumsum(lengths + 2) - (lengths + 2)
-        return cls(registers, np.zeros(((lengths + 2).sum(), ANCESTOR + 1), np.int32))
+        registers[:, TOP] = 1
+        registers[:, FRONT] = 2
+        registers[:, NEXT] = 3
+        registers[:, LENGTH] = lengths
+        registers[:, FIRST_WORD] = starts
+        slab_sizes = lengths + 2
+        registers[:, SLAB] = np.cumsum(slab_sizes) - slab_sizes
+        return cls(registers, np.zeros((slab_sizes.sum(), ANCESTOR + 1), np.int32))

@@ -31,63 +31,114 @@ from dparse_nlp.parser.state import (
 )
 
 # s: stack, b: buffer, h: head, l and r: outermost children, rn: nearest right child, m: marker,
-# e: leftmost descendant, root: the top of the partial tree.
-_NODES = "s0 b0 s1 b1 s0l s0r b0l s2 b2 s0h s0h2 s0l2 s0r2 s0rn b0l2 s0m b0m s0e b0e s0root s1m"
-_NODE_NAMES = tuple(_NODES.split())
-_NODE_COUNT = len(_NODE_NAMES)
-VOCABULARY = Vocabulary(
-    nodes=_NODE_NAMES,
-    anchors=7,
-    facts=(
-        *(f"{node}.deprel" for node in _NODE_NAMES),
-        # v: number of children on a side, s: the set of their labels.
-        *("s0.vl", "s0.vr", "b0.vl", "s0.sl", "s0.sr", "b0.sl", "s1.sl", "s0root.sl"),
-        *("distance", "repairing", "verbsAhead", "nextContent"),
-    ),
+# e: leftmost descendant, root: the top of the partial tree. The first seven are the anchors.
+_NODES = (
+    *("s0", "b0", "s1", "b1", "s0l", "s0r", "b0l"),
+    *("s2", "b2", "s0h", "s0h2", "s0l2", "s0r2", "s0rn", "b0l2"),
+    *("s0m", "b0m", "s0e", "b0e", "s0root", "s1m"),
 )
-_UPOS, _TAG, _VERBAL = COLUMN["upos"], COLUMN["tag"], COLUMN["verbal"]
+_S0, _B0, _S1, _B1, _S0L, _S0R, _B0L = range(7)
+_S2, _B2, _S0H, _S0H2, _S0L2, _S0R2, _S0RN, _B0L2 = range(7, 15)
+_S0M, _B0M, _S0E, _B0E, _S0ROOT, _S1M = range(15, 21)
+_NODE_COUNT = len(_NODES)
+
+# The facts that follow each node's `deprel`. v: number of children on a side, s: the set of their labels.
+_FACTS = (
+    *("s0.vl", "s0.vr", "b0.vl"),
+    *("s0.sl", "s0.sr", "b0.sl", "s1.sl", "s0root.sl"),
+    *("distance", "repairing", "verbsAhead", "nextContent"),
+)
+_S0_VL, _S0_VR, _B0_VL = range(3)
+_S0_SL, _S0_SR, _B0_SL, _S1_SL, _S0ROOT_SL = range(3, 8)
+_DISTANCE, _REPAIRING, _VERBS_AHEAD, _NEXT_CONTENT = range(8, 12)
+
+VOCABULARY = Vocabulary(_NODES, anchors=7, facts=(*(f"{node}.deprel" for node in _NODES), *_FACTS))
+
+_UPOS = COLUMN["upos"]
+_TAG = COLUMN["tag"]
+_VERBAL = COLUMN["verbal"]
 _CONTENT = tuple(map(hash_text, ("NOUN", "PROPN", "PRON", "VERB", "PUNCT", "NN", "PR", "VB")))
 _HORIZON = 8
 
 
 @kernel
+def _find_nodes(state: Array, slab: Array, nodes: Array) -> None:
+    """By their rows in the slab."""
+    s0 = state[TOP]
+    b0 = state[FRONT]
+    s1 = slab[s0, BELOW]
+    s0h = slab[s0, HEAD]
+    nodes[_S0] = s0
+    nodes[_S1] = s1
+    nodes[_S2] = slab[s1, BELOW]
+    nodes[_B0] = b0
+    nodes[_B1] = state[NEXT]
+    nodes[_B2] = state[NEXT] + 1
+    nodes[_S0H] = s0h
+    nodes[_S0H2] = slab[s0h, HEAD]
+    nodes[_S0ROOT] = slab[s0, ANCESTOR] if s0h else s0
+    nodes[_S0L] = slab[s0, LEFT]
+    nodes[_S0L2] = slab[s0, LEFT2]
+    nodes[_S0R] = slab[s0, RIGHT]
+    nodes[_S0R2] = slab[s0, RIGHT2]
+    nodes[_S0RN] = slab[s0, NEAREST_RIGHT]
+    nodes[_B0L] = slab[b0, LEFT]
+    nodes[_B0L2] = slab[b0, LEFT2]
+    nodes[_S0M] = slab[s0, MARKER]
+    nodes[_S1M] = slab[s1, MARKER]
+    nodes[_B0M] = slab[b0, MARKER]
+    nodes[_S0E] = s0 - slab[s0, REACH]
+    nodes[_B0E] = b0 - slab[b0, REACH]
+
+
+@kernel
+def _describe_tree(state: Array, slab: Array, nodes: Array, facts: Array) -> None:
+    s0 = nodes[_S0]
+    b0 = nodes[_B0]
+    facts[_S0_VL] = slab[s0, LEFT_COUNT]
+    facts[_S0_VR] = slab[s0, RIGHT_COUNT]
+    facts[_B0_VL] = slab[b0, LEFT_COUNT]
+    facts[_S0_SL] = slab[s0, LEFT_LABELS]
+    facts[_S0_SR] = slab[s0, RIGHT_LABELS]
+    facts[_B0_SL] = slab[b0, LEFT_LABELS]
+    facts[_S1_SL] = slab[nodes[_S1], LEFT_LABELS]
+    facts[_S0ROOT_SL] = slab[nodes[_S0ROOT], LEFT_LABELS]
+    # Up to 4, then 5 to 10, then more.
+    facts[_DISTANCE] = min(b0 - s0, 5) + (b0 - s0 > 10)
+    facts[_REPAIRING] = state[REPAIRING]
+
+
+@kernel
+def _look_ahead(state: Array, table: Array, facts: Array) -> None:
+    """A greedy parser must guess what b0 belongs to, so it is told of the next verb and content word."""
+    b1 = state[NEXT]
+    before_first = state[FIRST_WORD] - 1
+    verb_distance = 0
+    content_tag = 0
+    # From the horizon back, so that the nearest ones stay.
+    for word in range(min(b1 + _HORIZON, state[LENGTH]), b1 - 1, -1):
+        if table[before_first + word, _VERBAL]:
+            verb_distance = min(word - b1, 4) + 1
+        if table[before_first + word, _UPOS] in _CONTENT:
+            content_tag = table[before_first + word, _TAG]
+    facts[_VERBS_AHEAD] = verb_distance
+    facts[_NEXT_CONTENT] = content_tag
+
+
+@kernel
 def describe(state: Array, slab: Array, actions: Array, table: Array, nodes: Array, facts: Array) -> None:
     """Fill one row of nodes and facts, in the vocabulary's order."""
-    s0, b0, b1, length = state[TOP], state[FRONT], state[NEXT], state[LENGTH]
-    s1, s0h = slab[s0, BELOW], slab[s0, HEAD]
-    s0root = slab[s0, ANCESTOR] if s0h else s0
-    nodes[0], nodes[1], nodes[2], nodes[3] = s0, b0, s1, b1
-    nodes[4], nodes[5], nodes[6] = slab[s0, LEFT], slab[s0, RIGHT], slab[b0, LEFT]
-    nodes[7], nodes[8], nodes[9], nodes[10] = slab[s1, BELOW], b1 + 1, s0h, slab[s0h, HEAD]
-    nodes[11], nodes[12] = slab[s0, LEFT2], slab[s0, RIGHT2]
-    nodes[13], nodes[14] = slab[s0, NEAREST_RIGHT], slab[b0, LEFT2]
-    nodes[15], nodes[16] = slab[s0, MARKER], slab[b0, MARKER]
-    nodes[17], nodes[18] = s0 - slab[s0, REACH], b0 - slab[b0, REACH]
-    nodes[19], nodes[20] = s0root, slab[s1, MARKER]
-    before = state[FIRST_WORD] - 1
-    for i in range(_NODE_COUNT):
-        word = nodes[i] if nodes[i] <= length + 1 else 0
-        facts[i] = actions[slab[word, ACTION] - 1, LABEL_HASH] if slab[word, ACTION] else 0
-        nodes[i] = NO_WORD if word == 0 else ROOT if word > length else before + word
-    at = _NODE_COUNT
-    facts[at], facts[at + 1], facts[at + 2] = (
-        slab[s0, LEFT_COUNT],
-        slab[s0, RIGHT_COUNT],
-        slab[b0, LEFT_COUNT],
-    )
-    facts[at + 3], facts[at + 4] = slab[s0, LEFT_LABELS], slab[s0, RIGHT_LABELS]
-    facts[at + 5], facts[at + 6] = slab[b0, LEFT_LABELS], slab[s1, LEFT_LABELS]
-    facts[at + 7] = slab[s0root, LEFT_LABELS]
-    facts[at + 8] = min(b0 - s0, 5) + (b0 - s0 > 10)
-    facts[at + 9] = state[REPAIRING]
-    # A greedy parser must guess what b0 belongs to, so it is told a little of what comes.
-    verb_at = content = 0
-    for word in range(min(b1 + _HORIZON, length), b1 - 1, -1):
-        if table[before + word, _VERBAL]:
-            verb_at = min(word - b1, 4) + 1
-        if table[before + word, _UPOS] in _CONTENT:
-            content = table[before + word, _TAG]
-    facts[at + 10], facts[at + 11] = verb_at, content
+    _find_nodes(state, slab, nodes)
+    _describe_tree(state, slab, nodes, facts[_NODE_COUNT:])
+    _look_ahead(state, table, facts[_NODE_COUNT:])
+    # Give each node its label, and its number in the batch.
+    root = state[LENGTH] + 1
+    before_first = state[FIRST_WORD] - 1
+    for node in range(_NODE_COUNT):
+        word = nodes[node] if nodes[node] <= root else 0
+        action = slab[word, ACTION] - 1
+        facts[node] = actions[action, LABEL_HASH] if action >= 0 else 0
+        nodes[node] = NO_WORD if word == 0 else ROOT if word == root else before_first + word
 
 
 def _window(node: str, attribute: str) -> list[str]:
@@ -148,6 +199,13 @@ DEFAULT = """
     s0.known+b0.upos s0.upos+b0.known
     verbsAhead+s0.upos+b0.tag verbsAhead+s0.deprel+b0.form nextContent+s0.upos+b0.tag
     nextContent+b0.form+verbsAhead repairing+s0.upos+b0.upos
+""".split()
+
+# Added to the default ones where the treebank has morphological features.
+MORPHOLOGY = """
+    s0.feats+s0.upos b0.feats+b0.upos s0.case+s0.upos+b0.upos+b0.verbForm s0.agreement+b0.agreement+s0.upos+b0.upos
+    s0.case+s0.person+b0.person+b0.upos b0.case+b0.upos+b1.case+b1.upos s0.verbForm+s0.upos+b0.verbForm+b0.upos
+    s0.case+b0.lemma
 """.split()
 
 TEMPLATE_SETS = {"default": DEFAULT, "zhao-kit": ZHAO_KIT, "zhang-nivre": ZHANG_NIVRE}

@@ -23,11 +23,11 @@ class Facts(NamedTuple):
     casing: int
     attested: int  # By other forms in the treebank: 0, 1 in another word class, or 2 and more in this one.
     listed: int  # By a lexicon: 0, 1 in another word class, or 2 in this one.
-    otherTag: int  # noqa: N815 (as templates spell it) Whether the form has this lemma under another tag.
+    otherTag: int
     doubled: int  # Whether the cut falls between two like letters, as in stop|ped.
     length: int
     cut: int  # How many letters go.
-    cutStart: int  # noqa: N815 (as templates spell it)
+    cutStart: int
     end1: int
     end2: int
     end3: int
@@ -106,7 +106,9 @@ class CandidateFinder:
             if lemma != lemma.strip() and edit != UNCHANGED:
                 continue
             for casing in self._casings(form, tag):
-                spelled = _spelled_like(lemma, form) if self._spec.copies_spelling else cased(lemma, form, casing)
+                spelled = (
+                    _spelled_like(lemma, form) if self._spec.copies_spelling else cased(lemma, form, casing)
+                )
                 proposals.setdefault(spelled, _Proposal(spelled, GUESSED, edit, support, casing))
         if len(proposals) == 1:
             return Candidates(list(proposals))
@@ -133,7 +135,9 @@ class CandidateFinder:
 
     def _is_known(self, lemma: str, word: str, own_class: str) -> bool:
         listed = self._dictionary.listed_classes.get(lemma, ())
-        return own_class in listed or EMPTY in listed or own_class in self._dictionary.seen_classes(lemma, word)
+        return (
+            own_class in listed or EMPTY in listed or own_class in self._dictionary.seen_classes(lemma, word)
+        )
 
     def _casings(self, form: str, tag: str) -> Sequence[Casing]:
         casings = self._spec.casings.get(tag) or ["small"]

@@ -92,7 +92,9 @@ class DictionarySpec(msgspec.Struct):
         for lemma, own in sorted(classes.items()):
             groups["\t".join(sorted(own))].append(lemma)
         lemmas = {own: "\n".join(group) for own, group in groups.items()}
-        return msgspec.structs.replace(self, listings=list(dict.fromkeys(kept + self.listings)), lemmas=lemmas)
+        return msgspec.structs.replace(
+            self, listings=list(dict.fromkeys(kept + self.listings)), lemmas=lemmas
+        )
 
     def classes_by_lemma(self) -> dict[str, frozenset[str]]:
         classes: dict[str, frozenset[str]] = {}

@@ -40,7 +40,9 @@ class Edit(NamedTuple):
             run = SequenceMatcher(None, form, lemma, autojunk=False).find_longest_match()
             if run.size >= max(_SHORTEST_STEM, size + 1):
                 form_start, lemma_start, size = run
-        return cls(form[:form_start], lemma[:lemma_start], form[form_start + size :], lemma[lemma_start + size :])
+        return cls(
+            form[:form_start], lemma[:lemma_start], form[form_start + size :], lemma[lemma_start + size :]
+        )
 
     def fits(self, form: str) -> bool:
         """Whether the form has these ends, and something between them."""

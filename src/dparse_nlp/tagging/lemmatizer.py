@@ -83,7 +83,9 @@ class LemmaChooser:
         packed = b"".join(map(self._attributes, chain.from_iterable(batch.forms)))
         batch.table[:ROOT, _SPELLING_COLUMNS] = np.frombuffer(packed, np.uint32).reshape(-1, 3)
 
-    def _samples(self, batch: Batch, words: Sequence[int], choices: Sequence[Candidates]) -> tuple[Samples, Array]:
+    def _samples(
+        self, batch: Batch, words: Sequence[int], choices: Sequence[Candidates]
+    ) -> tuple[Samples, Array]:
         """A row for each candidate of each of these words, and its facts."""
         packed = bytearray().join(choice.facts for choice in choices)
         facts = np.frombuffer(packed, np.int32).reshape(-1, len(Facts._fields))

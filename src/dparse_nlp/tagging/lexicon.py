@@ -54,7 +54,9 @@ def _is_comment(line: str) -> bool:
 
 
 def _is_heading(cells: Sequence[str]) -> bool:
-    return len(cells) > 1 and all(cell.lower() in names for cell, names in zip(cells, _HEADINGS, strict=False))
+    return len(cells) > 1 and all(
+        cell.lower() in names for cell, names in zip(cells, _HEADINGS, strict=False)
+    )
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -63,7 +65,9 @@ def _cells(line: str, separator: str) -> list[str]:
     elif separator == " ":
         cells = line.split()
     else:
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
     while cells and not cells[-1]:
         cells.pop()
     return cells

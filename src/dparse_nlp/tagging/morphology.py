@@ -79,7 +79,9 @@ class BundleChooser:
     name = "feats"
     explores = False
 
-    def __init__(self, spec: BundleSpec, memory: WordTable, tags: TagChooser, settings: TaggerSettings) -> None:
+    def __init__(
+        self, spec: BundleSpec, memory: WordTable, tags: TagChooser, settings: TaggerSettings
+    ) -> None:
         if len(spec.candidates) != tags.classes or memory.values.max(initial=0) >= len(spec.bundles) * LEVELS:
             raise ValueError("the features do not fit the tags")
         self.memory = memory

@@ -111,7 +111,9 @@ class Tagger(Component):
         has_main_tag = np.array([xpos != EMPTY for _, xpos in given])
         has_main_tag |= np.array([xpos == EMPTY for _, xpos in tags])[numbers]
         hashes = hash_texts(starmap(main_tag, tags))[numbers]
-        tables = learn_tables(corpus, hashes, has_main_tag & (numbers != NO_TAG), start.tables if start else {})
+        tables = learn_tables(
+            corpus, hashes, has_main_tag & (numbers != NO_TAG), start.tables if start else {}
+        )
 
         if start and start.spec.bundles:
             earlier = start.spec.bundles, start.tables[_BUNDLE_MEMORY]
