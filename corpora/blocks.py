@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import groupby, islice, zip_longest
 from typing import NamedTuple
 
 from dparse_nlp.corpora.detection import BOM, MAX_TITLE_LINES, ROW_ID, declared_layout
@@ -15,6 +15,8 @@ from dparse_nlp.corpora.sentence import EMPTY, NO_SETTING, Setting
 from dparse_nlp.errors import DparseError, DparseWarning
 
 MIN_WIDTH = len(SYNTAX)
+# Lines are taken in groups for speed, and in small ones so that an endless line is soon refused.
+_LINES_AT_ONCE = 24
 # Each row's first cell, as `_cut_quickly` sees it.
 _ROW_STARTS = tuple(f"\n{numeral}" for numeral in NUMERALS[1:])
 
@@ -120,13 +122,13 @@ def find_sentences(lines: Iterable[str], name: str) -> Iterator[Uncut]:
             elif line.startswith(COLUMNS_COMMENT):
                 declared = declared_layout(line, f"{name}:{first + above}")
             else:
-                comments.append((0, line))
+                comments.append((0, line.rstrip("\r\n")))
             above += 1
         else:
             continue
         titles_left = 0
         outline = next_outline(outline, comments)
-        yield Uncut(name, first + above, "\n".join(run[above:]), comments, declared, outline)
+        yield Uncut(name, first + above, _joined(run[above:]), comments, declared, outline)
         comments = []
     if 0 < titles_left < MAX_TITLE_LINES:
         raise DparseError(f"{name}: it has no rows of cells; if it is prose, leave out --format")
@@ -134,26 +136,46 @@ def find_sentences(lines: Iterable[str], name: str) -> Iterator[Uncut]:
         warnings.warn(f"{name}:{first}: skipped comments that no sentence follows", DparseWarning, 2)
 
 
-def _runs(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
-    """The runs of lines that are not blank, each with the number of its first."""
-    run: list[str] = []
-    number = 0
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise DparseError(f"{name}:{number}: a line of over {MAX_LINE_CHARACTERS:,} characters; split it")
-        # A BOM starts any line where files were joined.
-        line = line.lstrip(BOM).rstrip("\r\n")
-        if line and not line.isspace():
-            run.append(line)
-            if len(run) > MAX_LINES:
-                # A missing blank line is the likelier fault, and cutting the rows names it.
-                _cut_carefully(run, number - MAX_LINES, name, None)
-                raise _too_long(f"{name}:{number - MAX_LINES}")
-        elif run:
-            yield number - len(run), run
-            run = []
-    if run:
-        yield number + 1 - len(run), run
+def _runs(lines: Iterable[str], name: str, number: int = 1) -> Iterator[tuple[int, list[str]]]:
+    """The runs of lines that are not blank, each with the number of its first. The lines keep their ends."""
+    for is_blank, group in groupby(lines, str.isspace):
+        if is_blank:
+            for _ in group:
+                number += 1
+            continue
+        run: list[str] = []
+        has_bom = False
+        while more := list(islice(group, _LINES_AT_ONCE)):
+            run += more
+            text = "".join(more)
+            has_bom = has_bom or BOM in text
+            if len(text) > MAX_LINE_CHARACTERS or len(run) > MAX_LINES:
+                _require_limits(run, len(more), name, number)
+        if has_bom and any(line[0] == BOM for line in run):
+            # A BOM starts any line where files were joined, a blank one too.
+            yield from _runs([line.lstrip(BOM) or "\n" for line in run], name, number)
+        else:
+            yield number, run
+        number += len(run)
+
+
+def _require_limits(run: list[str], unchecked: int, name: str, first_line: int) -> None:
+    for index in range(len(run) - unchecked, len(run)):
+        if len(run[index]) > MAX_LINE_CHARACTERS:
+            place = f"{name}:{first_line + index}"
+            raise DparseError(f"{place}: a line of over {MAX_LINE_CHARACTERS:,} characters; split it")
+    if len(run) > MAX_LINES:
+        # A missing blank line is the likelier fault, and cutting the rows names it.
+        _cut_carefully(_joined(run).split("\n"), first_line, name, None)
+        raise _too_long(f"{name}:{first_line}")
+
+
+def _joined(lines: list[str]) -> str:
+    """The lines with LF between them, and nothing after the last."""
+    text = "".join(lines)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\n")
 
 
 def _is_row(line: str) -> bool:

@@ -65,7 +65,8 @@ def read_lines(
                 if not line.isascii():
                     line.encode()
                 yield line
-                number += line[-1] in "\r\n"
+                if line[-1] in "\r\n":
+                    number += 1
                 if on_bytes and number % _LINES_PER_REPORT == 0 and file.seekable():
                     on_bytes(file.tell() - reported)
                     reported = file.tell()

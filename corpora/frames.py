@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import repeat
 from urllib.parse import unquote
 
 from dparse_nlp.corpora.layouts import CONLL09, UP_ENGLISH, UP_OTHER, Layout
@@ -53,40 +54,49 @@ def _filled(column: Sequence[str]) -> list[int]:
     return [index for index, cell in enumerate(column) if cell not in BLANKS]
 
 
+def _marked(marks: Sequence[str], layout: Layout, locate: Locate) -> list[int]:
+    marked = _filled(marks)
+    for index in marked:
+        if marks[index] != MARK:
+            raise DparseError(
+                f"{locate(index)}: {marks[index]!r} where {layout.title} has Y or _; "
+                "mend the row, or keep each layout in a file of its own"
+            )
+    return marked
+
+
 def _from_role_columns(source: Source, locate: Locate) -> list[Frame]:
     is_english = source.layout == UP_ENGLISH
     columns = list(source.frame_columns)
     marks = () if is_english else columns.pop(0)
     senses = columns.pop(0) if columns else [EMPTY] * len(marks)
-    marked = _filled(marks)
-    for index in marked:
-        if marks[index] != MARK:
-            raise DparseError(
-                f"{locate(index)}: {marks[index]!r} where {source.layout.title} has Y or _; "
-                "mend the row, or keep each layout in a file of its own"
-            )
     # The official scorer goes by the sense alone; a blind file has only the marks.
     predicates = _filled(senses)
-    if marked != predicates and (not columns or len(columns) != len(predicates)):
-        predicates = sorted({*marked, *predicates})
-    spare_columns = columns[len(predicates) :]
-    if columns and (len(columns) < len(predicates) or any(map(_filled, spare_columns))):
-        raise DparseError(
-            f"{locate(0)}: {len(predicates)} predicate(s) but {len(columns)} role column(s); "
-            "give each predicate one column"
-        )
+    if marks:
+        marked = _marked(marks, source.layout, locate)
+        if marked != predicates and (not columns or len(columns) != len(predicates)):
+            predicates = sorted({*marked, *predicates})
+    if columns and len(columns) != len(predicates):
+        spare_columns = columns[len(predicates) :]
+        if not spare_columns or any(map(_filled, spare_columns)):
+            raise DparseError(
+                f"{locate(0)}: {len(predicates)} predicate(s) but {len(columns)} role column(s); "
+                "give each predicate one column"
+            )
     # The English layout has no column for the mark, so a blind file has it in place of the sense.
     no_sense = (EMPTY, "-", MARK) if is_english else BLANKS
     no_role = (EMPTY, "-", "") if source.layout == CONLL09 else (EMPTY, "-", "", VERB)
-    frames = [Frame(index + 1, EMPTY if senses[index] in no_sense else senses[index]) for index in predicates]
-    for frame, column in zip(frames, columns, strict=False):
-        frame.arguments = [
+    frames = []
+    for index, column in zip(predicates, columns or repeat(()), strict=False):
+        arguments = [
             _argument(head, role)
             for head, cell in enumerate(column, 1)
             if cell != EMPTY
             for role in cell.split("|")
             if role not in no_role
         ]
+        sense = EMPTY if senses[index] in no_sense else senses[index]
+        frames.append(Frame(index + 1, sense, arguments))
     return frames
 
 

@@ -35,6 +35,7 @@ from dparse_nlp.errors import DparseError
 
 # The words' keys that hold a column's cell, or null for an empty one.
 OPTIONAL_CELLS = {key: key.upper() for key in ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")}
+_CELL_GETTERS = {name: attrgetter(key) for key, name in OPTIONAL_CELLS.items()}
 
 
 def render_jsonl(
@@ -119,9 +120,7 @@ def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Sentence]:
 
 def _sentence(record: SentenceRecord, outline: Setting, place: str) -> Sentence:
     words = record.words
-    cells = {
-        name: [cell or EMPTY for cell in map(attrgetter(key), words)] for key, name in OPTIONAL_CELLS.items()
-    }
+    cells = {name: [cell or EMPTY for cell in map(get, words)] for name, get in _CELL_GETTERS.items()}
     other_lines = sorted(record.other_lines, key=itemgetter(0))
     multiwords, empty_nodes = read_other_rows(other_lines, JSONL, len(words))
     in_comments = setting_in(other_lines, outline, cells["MISC"], multiwords)

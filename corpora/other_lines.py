@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
-from typing import Literal
 
 from dparse_nlp.corpora.layouts import CONLLU, TEXT, Layout
 from dparse_nlp.corpora.limits import IDS
@@ -20,22 +19,22 @@ _OPENING = re.compile(r"#\s*new(?P<unit>doc|par)(?:\s*$|\s+id\s*=?(?P<id>.*)|\s*
 
 def next_outline(previous: Setting, comments: Iterable[OtherLine]) -> Setting:
     """The document and paragraph of a sentence, from its comments and those of the sentence before."""
-    document = previous.document
-    paragraph = previous.paragraph
-    opens: Literal["document", "paragraph"] | None = None
-    has_paragraph_mark = False
+    outline = previous
+    if previous.opens:
+        outline = Setting(document=previous.document, paragraph=previous.paragraph)
+    opens_paragraph = False
     for _, line in comments:
         if "new" in line and (opening := _OPENING.match(line)):
             if opening["unit"] == "doc":
                 document = (opening["id"] or opening["bare_id"] or "").strip() or None
-                paragraph = 0
-                opens = "document"
+                outline = Setting(document=document, opens="document")
             else:
-                has_paragraph_mark = True
-                opens = opens or "paragraph"
-    if opens == previous.opens is None:
-        return previous
-    return Setting(document=document, paragraph=paragraph + has_paragraph_mark, opens=opens)
+                opens_paragraph = True
+    if opens_paragraph:
+        return Setting(
+            document=outline.document, paragraph=outline.paragraph + 1, opens=outline.opens or "paragraph"
+        )
+    return outline
 
 
 def setting_in(
@@ -44,7 +43,7 @@ def setting_in(
     """The setting that a treebank gives a sentence."""
     text = ""
     for _, line in reversed(comments):
-        if line.startswith("# text = ") or _TEXT.match(line):
+        if "text" in line and _TEXT.match(line):
             text = line.partition("=")[2].strip()
             break
     first_misc = misc[0]

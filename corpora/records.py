@@ -32,7 +32,7 @@ class WordRecord(Record, kw_only=True, gc=False):
     confidence: Confidence = UNSET
 
 
-class ArgumentRecord(Record):
+class ArgumentRecord(Record, gc=False):
     head: int
     role: Cell
     confidence: Confidence = UNSET

@@ -1,14 +1,14 @@
 """The text of one sentence: its annotation, laid over the rows that it was read from."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import repeat
 
 from dparse_nlp.corpora import layouts
 from dparse_nlp.corpora.frames import NOT_ANNOTATED, decode_frames, misc_with, predicate_rows, role_columns
 from dparse_nlp.corpora.layouts import COLUMNS_COMMENT, WITHOUT_COMMENTS, Layout
 from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_LINES, MAX_WORDS, NUMERALS
 from dparse_nlp.corpora.other_lines import OtherLine, fit_row, is_empty_node, with_multiwords, with_setting
-from dparse_nlp.corpora.sentence import EMPTY, Sentence, Setting, Source
+from dparse_nlp.corpora.sentence import EMPTY, Sentence, Source
 from dparse_nlp.corpora.spacing import Spacing, spacing_of
 from dparse_nlp.errors import DparseError
 
@@ -30,8 +30,6 @@ def render(sentence: Sentence, layout: Layout, number: int, before_break: bool =
     words = len(sentence.forms)
     if not 0 < words <= MAX_WORDS:
         raise DparseError(f"sentence {number}: {words:,} words; a sentence has from 1 to {MAX_WORDS:,}")
-    if source.text:
-        sentence = replace(sentence, misc=source.columns["MISC"], setting=Setting(source.text, source.start))
     is_jsonl = layout.format == "jsonl"
     columns = _overlay(sentence, source, layout)
     spacing = None
@@ -47,8 +45,7 @@ def render(sentence: Sentence, layout: Layout, number: int, before_break: bool =
     if is_jsonl:
         text = _json_line(sentence, source, columns, other_lines, number)
     else:
-        lines = _table_lines(sentence, source, layout, columns, frame_columns, other_lines, number)
-        text = "\n".join(lines) + "\n\n"
+        text = _table(sentence, source, layout, columns, frame_columns, other_lines, number)
     if len(text) > MAX_LINE_CHARACTERS and max(map(len, text.split("\n"))) >= MAX_LINE_CHARACTERS:
         raise _unreadable(sentence, number, f"a line of over {MAX_LINE_CHARACTERS:,} characters")
     return text
@@ -155,7 +152,7 @@ def _json_line(
     return render_jsonl(sentence, columns, other_lines)
 
 
-def _table_lines(
+def _table(
     sentence: Sentence,
     source: Source,
     layout: Layout,
@@ -163,13 +160,13 @@ def _table_lines(
     frame_columns: list[Sequence[str]],
     other_lines: list[OtherLine],
     number: int,
-) -> list[str]:
+) -> str:
     words = len(sentence.forms)
-    if layout == layouts.UP_ENGLISH:
+    if len(frame_columns) < 2 and layout == layouts.UP_ENGLISH:
         # As published: never narrower than a sense and one column of roles.
         frame_columns += [("",) * words] * (2 - len(frame_columns))
     blank = (EMPTY,) * words
-    cells = [columns.get(name, blank) for name in layout.columns] + frame_columns
+    cells = [*map(columns.get, layout.columns, repeat(blank)), *frame_columns]
     lines = list(map("\t".join, zip(*cells, strict=True)))
     _require_plain_cells(sentence, number, "".join(lines), words * (len(cells) - 1))
 
@@ -183,7 +180,8 @@ def _table_lines(
         lines.insert(0, f"{COLUMNS_COMMENT} = {' '.join(layout.columns)}")
     if len(lines) > MAX_LINES:
         raise _unreadable(sentence, number, f"over {MAX_LINES:,} lines")
-    return lines
+    lines.append("\n")
+    return "\n".join(lines)
 
 
 def _require_plain_cells(sentence: Sentence, number: int, cells: str, tabs: int) -> None:

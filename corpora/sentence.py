@@ -106,9 +106,6 @@ class Source:
     other_lines: Sequence[tuple[int, str]] = ()
     # The columns past the layout's named ones: senses and roles.
     frame_columns: Sequence[Sequence[str]] = ()
-    # Raw text only: the sentence's characters, and the offset of the first in its file.
-    text: str = ""
-    start: int = 0
     # What `other_lines` spell. They are written back as they are while the sentence still agrees.
     multiwords: Sequence[Multiword] = ()
     setting: Setting = NO_SETTING
@@ -141,11 +138,6 @@ class Sentence:
     setting: Setting = field(default=NO_SETTING, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if not self.misc and self.source:
-            self.feats = self.feats or self.source.columns.get("FEATS", ())
-            self.misc = self.source.columns.get("MISC", ())
-            self.multiwords = self.multiwords or self.source.multiwords
-            self.setting = self.source.setting if self.setting is NO_SETTING else self.setting
         self.feats = self.feats or (EMPTY,) * len(self.forms)
         self.misc = self.misc or (EMPTY,) * len(self.forms)
 
@@ -194,8 +186,6 @@ class Sentence:
     def offsets(self) -> list[tuple[int, int]] | None:
         """Each word's start and end in the characters of its document; None if no raw text spells them."""
         setting = self.setting
-        if self.source and self.source.text:
-            setting = Setting(self.source.text, self.source.start)
         if setting.offsets is not None:
             return list(setting.offsets)
         if setting.start is None:

@@ -67,10 +67,8 @@ def spacing_of(sentence: Sentence, before_break: bool = False) -> Spacing:
     text = setting.text
     # Of all white space, only the space is printable.
     has_plain_spaces = text.isprintable() and "  " not in text and text == text.strip()
-    if text and has_plain_spaces and not (sentence.multiwords or setting.spaces_before or before_break):
-        misc = list(sentence.misc)
-        misc[-1] = _respaced(misc[-1], setting.spaces_after)
-        return Spacing(misc, (), text)
+    if text and has_plain_spaces and not setting.spaces_before and not before_break:
+        return _with_spaces_after(sentence)
 
     tokens = _spaced_tokens(sentence)
     if before_break:
@@ -86,6 +84,18 @@ def spacing_of(sentence: Sentence, before_break: bool = False) -> Spacing:
             for index in range(token.first - 1, token.last):
                 misc[index] = _respaced(misc[index], " ")
     return Spacing(misc, multiwords, spelled(tokens))
+
+
+def _with_spaces_after(sentence: Sentence) -> Spacing:
+    """The common case, in which `SpaceAfter=No` already says all about the spaces between the tokens."""
+    setting = sentence.setting
+    misc = list(sentence.misc)
+    multiwords = list(sentence.multiwords)
+    if multiwords and multiwords[-1].last == len(misc):
+        multiwords[-1] = multiwords[-1]._replace(misc=_respaced(multiwords[-1].misc, setting.spaces_after))
+    else:
+        misc[-1] = _respaced(misc[-1], setting.spaces_after)
+    return Spacing(misc, multiwords, setting.text)
 
 
 def _spaced_tokens(sentence: Sentence) -> list[Token]:
@@ -107,7 +117,7 @@ def _spaced_tokens(sentence: Sentence) -> list[Token]:
     for token, spelling, after in zip(tokens, typed, gaps, strict=True):
         inside = "" if spelling == token.form else spelling
         misc = _respaced(token.misc, after, before, inside)
-        spaced.append(token if misc == token.misc else token._replace(misc=misc))
+        spaced.append(token if misc == token.misc else Token(token.first, token.last, token.form, misc))
         before = ""
     return spaced
 

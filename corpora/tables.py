@@ -123,8 +123,6 @@ def _sentence(uncut: Uncut, layout: Layout, frames_in_misc: bool = False) -> Sen
         columns,
         block.other_lines,
         frame_columns,
-        "",
-        0,
         multiwords,
         setting,
         block.line_numbers,

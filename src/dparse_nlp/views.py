@@ -216,8 +216,6 @@ class Sentence:
     def _text(self, first: int, last: int) -> str:
         """The words from `first` to `last` as they were typed, or else as their MISC spaces them."""
         setting = self._columns.setting
-        if (source := self._columns.source) and source.text:
-            setting = columns.Setting(source.text, source.start)
         start = self._offsets[first - 1][0]
         end = self._offsets[last - 1][1]
         if setting.start is None or start is None or end is None:

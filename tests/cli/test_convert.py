@@ -78,6 +78,6 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
     (tmp_path / "in").write_text("Otters juggle.\n" * 20_000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, tmp_path / "in"], env=ENVIRONMENT, **pipes) as process:
-        assert process.stdout.readline() == b"# sent_id = 1\n"
+        assert process.stdout.readline() == b"# newdoc\n"
         process.stdout.close()
         assert process.stderr.read() == b""

@@ -95,10 +95,10 @@ def test_a_parse_reads_back_and_keeps_every_other_line(written, tmp_path, name):
 def test_parsed_text_is_strict_conllu(written, tmp_path):
     (tmp_path / "in").write_text("Hi,\n you")
     assert written(map(parsed, read(tmp_path / "in"))) == (
-        "# sent_id = 1\n# text = Hi, you\n"
+        "# newdoc\n# newpar\n# sent_id = 1\n# text = Hi, you\n"
         "1\tHi\tl\tX\tFW\t_\t0\troot\t_\tSpaceAfter=No|Frame=l.01|Args=ARG1:3\n"
         "2\t,\tl\tX\tFW\t_\t1\tdep\t_\tSpacesAfter=\\n\\s\n"
-        "3\tyou\tl\tX\tFW\t_\t2\tdep\t_\t_\n\n"
+        "3\tyou\tl\tX\tFW\t_\t2\tdep\t_\tSpaceAfter=No\n\n"
     )
 
 

@@ -6,12 +6,15 @@ from collections import Counter
 import click
 
 from dparse_nlp.cli._options import reader_options
+from dparse_nlp.cli._table import print_table
 from dparse_nlp.corpora.files import write_text
 from dparse_nlp.corpora.reader import read
+from dparse_nlp.display.diagram import UNSAFE
 from dparse_nlp.evaluation.summary import summarize
 
 LABELS_SHOWN = 6
 TITLES = {"upos": "UPOS tags", "xpos": "XPOS tags"}
+SHOWN_IF_ZERO = ("sentences", "words")
 
 
 @click.command("check")
@@ -28,15 +31,21 @@ def command(path: str, as_json: bool, line_per_sentence: bool, encoding: str, fo
     Example:
       dparse check en_ewt-up-train.conllu
     """
-    fields = vars(
-        summarize(read(path, format=format, encoding=encoding, line_per_sentence=line_per_sentence))
-    )
+    sentences = read(path, format=format, encoding=encoding, line_per_sentence=line_per_sentence)
+    fields = vars(summarize(sentences))
     if as_json:
-        lines = [json.dumps(fields, ensure_ascii=False, indent=2)]
+        write_text(_json_lines(fields), "-")
     else:
-        shown = {key: value for key, value in fields.items() if value or key in ("sentences", "words")}
-        lines = [f"{_title(key):31}{_describe(value)}" for key, value in shown.items()]
-    write_text((f"{line}\n" for line in lines), "-")
+        rows = [
+            [_title(key), _describe(value)] for key, value in fields.items() if value or key in SHOWN_IF_ZERO
+        ]
+        print_table(None, rows, text_columns=2)
+
+
+def _json_lines(fields: dict[str, object]) -> list[str]:
+    """JSON escapes only some of the characters that a terminal obeys, so the rest are escaped here."""
+    lines = json.dumps(fields, ensure_ascii=False, indent=2).split("\n")
+    return [UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n" for line in lines]
 
 
 def _title(key: str) -> str:
@@ -45,8 +54,10 @@ def _title(key: str) -> str:
 
 def _describe(value: object) -> str:
     if isinstance(value, Counter):
-        commonest = ", ".join(f"{label} {count:,}" for label, count in value.most_common(LABELS_SHOWN))
-        return f"{len(value)}: {commonest}{', ...' if len(value) > LABELS_SHOWN else ''}"
+        commonest = [f"{label} {count:,}" for label, count in value.most_common(LABELS_SHOWN)]
+        if len(value) > LABELS_SHOWN:
+            commonest.append("...")
+        return f"{len(value)}: {', '.join(commonest)}"
     if isinstance(value, dict):
         return ", ".join(f"{percent:.1f}% at order {order}" for order, percent in value.items())
     return f"{value:,}" if isinstance(value, int) else str(value)

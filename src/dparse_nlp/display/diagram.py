@@ -12,7 +12,7 @@ Verdict = Literal["plain", "wrong", "gold"]
 Key = TypeVar("Key", int, tuple[int, int])
 
 # Control characters, line ends, marks that reorder the text around them, and a file name's stray bytes.
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Label(NamedTuple):
@@ -56,7 +56,7 @@ class Diagram(NamedTuple):
 
 
 def visible(text: str) -> str:
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def verdict(labels: list[Label]) -> Verdict:

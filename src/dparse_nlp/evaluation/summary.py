@@ -1,19 +1,20 @@
-"""What a file holds, counted in one pass."""
+"""What a file holds, counted in one pass, a sentence at a time and with no compiled code to load."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
-from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Sentence
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
 from dparse_nlp.corpora.validation import require_tree
+from dparse_nlp.parser.projectivity import non_projective_arcs
 
 PRUNING_ORDERS = (1, 2, 3)
-BATCH = 2_000
 
 
 @dataclass
 class Summary:
+    """The keys of `dparse check --json`."""
+
     format: str = "text"
     layout: str = "empty"
     sentences: int = 0
@@ -28,6 +29,7 @@ class Summary:
     sentences_annotated_for_roles: int = 0
     predicates: int = 0
     arguments: int = 0
+    argument_spans: int = 0
     # By order, in percent of the arguments in whole trees.
     pruning_coverage: dict[int, float] = field(default_factory=dict)
     upos: Counter[str] = field(default_factory=Counter)
@@ -39,52 +41,68 @@ class Summary:
 def summarize(sentences: Iterable[Sentence]) -> Summary:
     """Count what is there, and refuse a faulty tree."""
     summary = Summary()
-    covered = dict.fromkeys(PRUNING_ORDERS, 0.0)
-    coverable = 0
-    stream = iter(sentences)
-    while batch := [_count(sentence, summary) for sentence in islice(stream, BATCH)]:
-        trees = [sentence for sentence in batch if NO_HEAD not in sentence.heads]
-        if not trees:
+    arguments_by_order: Counter[int] = Counter()
+    for sentence in sentences:
+        _count_words(sentence, summary)
+        _count_frames(sentence, summary)
+        if max(sentence.heads) == NO_HEAD:
             continue
-        # These may load the compiler, which raw text and refused files should not wait for.
-        from dparse_nlp.parser.projectivity import non_projective_arcs
-        from dparse_nlp.srl.pruning import coverage
-
-        crossing = [len(non_projective_arcs(tree.heads)) for tree in trees]
-        summary.non_projective_arcs += sum(crossing)
-        summary.non_projective_sentences += sum(map(bool, crossing))
-        labeled = [tree for tree in trees if tree.frames]
-        if arguments := sum(len(frame.arguments) for tree in labeled for frame in tree.frames or ()):
-            coverable += arguments
-            for order in PRUNING_ORDERS:
-                covered[order] += coverage(labeled, order) * arguments
-    if coverable:
-        summary.pruning_coverage = {order: round(100 * covered[order] / coverable, 2) for order in covered}
+        require_tree(sentence)
+        if NO_HEAD in sentence.heads:
+            continue
+        crossing = len(non_projective_arcs(sentence.heads))
+        summary.non_projective_arcs += crossing
+        summary.non_projective_sentences += crossing > 0
+        for frame in sentence.frames or ():
+            for order in _orders_needed(frame, sentence.heads):
+                arguments_by_order[order] += 1
+    if coverable := arguments_by_order.total():
+        for order in PRUNING_ORDERS:
+            covered = sum(count for needed, count in arguments_by_order.items() if needed <= order)
+            summary.pruning_coverage[order] = round(100 * covered / coverable, 2)
     for labels in (summary.upos, summary.xpos, summary.relations):
         del labels[EMPTY]
     return summary
 
 
-def _count(sentence: Sentence, summary: Summary) -> Sentence:
-    require_tree(sentence)
+def _count_words(sentence: Sentence, summary: Summary) -> None:
     if source := sentence.source:
-        summary.format, summary.layout = source.layout.format, source.layout.title
-        for _, line in source.other_lines:
-            if line[0] != "#":
-                is_range = "-" in line.split("\t")[source.layout.columns.index("ID")]
-                summary.multiword_tokens += is_range
-                summary.empty_nodes += not is_range
+        summary.format = source.layout.format
+        summary.layout = source.layout.title
+        summary.empty_nodes += source.empty_nodes
     summary.sentences += 1
     summary.words += len(sentence)
     summary.longest_sentence = max(summary.longest_sentence, len(sentence))
+    summary.multiword_tokens += len(sentence.multiwords)
     summary.words_without_head += sentence.heads.count(NO_HEAD)
     summary.sentences_with_several_roots += sentence.heads.count(0) > 1
-    summary.sentences_annotated_for_roles += sentence.frames is not None
     summary.upos.update(sentence.upos)
     summary.xpos.update(sentence.xpos)
     summary.relations.update(sentence.deprels)
+
+
+def _count_frames(sentence: Sentence, summary: Summary) -> None:
+    summary.sentences_annotated_for_roles += sentence.frames is not None
     for frame in sentence.frames or ():
         summary.predicates += 1
         summary.arguments += len(frame.arguments)
-        summary.roles.update(role for _, role in frame.arguments)
-    return sentence
+        summary.argument_spans += len(frame.spans)
+        for argument in frame.arguments or frame.spans:
+            summary.roles[argument.role] += 1
+
+
+def _orders_needed(frame: Frame, heads: list[int]) -> Iterator[int]:
+    """For each argument, the least pruning order that keeps it: its depth under the predicate's ancestors."""
+    if not frame.arguments:
+        return
+    ancestors = {0}
+    word = frame.predicate
+    while word:
+        ancestors.add(word)
+        word = heads[word - 1]
+    for word, _ in frame.arguments:
+        depth = 0
+        while word not in ancestors and depth <= PRUNING_ORDERS[-1]:
+            word = heads[word - 1]
+            depth += 1
+        yield depth
