@@ -15,7 +15,7 @@ from dparse_nlp.errors import DparseError
 from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.pipeline.config_text import read_config, read_pair
 from dparse_nlp.pipeline.model import Model
-from dparse_nlp.pipeline.model_file import load, save
+from dparse_nlp.pipeline.model_file import load, model_path, save
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.summary import summary_rows
@@ -93,7 +93,14 @@ def command(
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
     config = Config.of(entries + [flag for flag in flags if flag.value is not None])
     require_output(
-        output, [*treebanks, *unlabeled, *lexicon, *frames, *filter(None, [dev, config_file, teacher])]
+        output,
+        [
+            *treebanks,
+            *unlabeled,
+            *lexicon,
+            *frames,
+            *filter(None, [dev, config_file, teacher and model_path(teacher)]),
+        ],
     )
 
     if corpus:
@@ -115,9 +122,8 @@ def command(
             [SAMPLE / "story-unlabeled.txt"],
             resources=resources,
         )
-    for file in data.files:
-        size = ", {sentences:,} sentences, {words:,} words".format(**file) if "words" in file else ""
-        log(f"{file['use']}: {file['name']}{size}")
+    for line in data.descriptions():
+        log(line)
     if not data.dev:
         log("without --dev there are no scores, and each task keeps its last epoch")
     if unlabeled and config.core.adapter == "raw" and not (teacher or config.core.teaching.self_train):

@@ -15,22 +15,32 @@ from dparse_nlp.pipeline.model import Model
 from dparse_nlp.srl.examples import is_annotated
 
 _LENGTH_BAND = 5
-_LABELS_NAMED = 12
 _TITLES = {"upos": "UPOS tags", "xpos": "XPOS tags"}
 
 
-def listed(labels: set[str]) -> str:
-    """Labels for a message."""
-    names = sorted(labels)
-    more = f" and {len(names) - _LABELS_NAMED} more" if len(names) > _LABELS_NAMED else ""
-    return ", ".join(names[:_LABELS_NAMED]) + more
+def title_of(kind: str) -> str:
+    """What users call a kind of label."""
+    return _TITLES.get(kind, kind)
+
+
+def require_known_labels(model: Model, sentences: Sequence[Sentence], who: str, whose: str) -> None:
+    """Refuse to join two annotation schemes."""
+    for component in model.components:
+        for kind, uses in component.labels_in(sentences).items():
+            known = component.labels()[kind]
+            if known and 2 * sum(label in known for label in uses) < len(uses):
+                raise DparseError(
+                    f"{who} does not know most of {whose} {title_of(kind)}; "
+                    "choose a teacher that was trained on the same kind of data"
+                )
 
 
 def check_teacher(teacher: Model, treebank: Sequence[Sentence], config: Config) -> None:
     """Refuse a teacher of another annotation scheme, and name the labels on which one of ours differs."""
+    require_known_labels(teacher, treebank, "the teacher", "the treebank's")
     for component in teacher.components:
-        for name, uses in component.labels_in(treebank).items():
-            _compare_labels(_TITLES.get(name, name), component.labels()[name], uses)
+        for kind, uses in component.labels_in(treebank).items():
+            _warn_of_differences(title_of(kind), component.labels()[kind], set(uses))
     keeps_roles = config.core.teaching.roles or _has_roles(treebank)
     if teacher.providing("frames") and not keeps_roles and not config.core.no_srl:
         _warn(
@@ -39,21 +49,15 @@ def check_teacher(teacher: Model, treebank: Sequence[Sentence], config: Config) 
         )
 
 
-def _compare_labels(title: str, taught: set[str], uses: list[str]) -> None:
-    used = set(uses)
-    if not used or not taught:
+def _warn_of_differences(title: str, taught: set[str], used: set[str]) -> None:
+    if not used or not taught or used == taught:
         return
-    if 2 * sum(label in taught for label in uses) < len(uses):
-        raise DparseError(
-            f"the teacher does not know most of the treebank's {title}; train it on the same kind of data"
-        )
     sides = {"teacher": taught - used, "treebank": used - taught}
-    differences = [f"only the {side} has {listed(labels)}" for side, labels in sides.items() if labels]
-    if differences:
-        _warn(
-            f"the teacher's {title} differ from the treebank's ({'; '.join(differences)}); "
-            "the model learns both, so rename any that mean the same"
-        )
+    differences = [f"only the {side} has {', '.join(sorted(own))}" for side, own in sides.items() if own]
+    _warn(
+        f"the teacher's {title} differ from the treebank's ({'; '.join(differences)}); "
+        "the model learns both, so rename any that mean the same"
+    )
 
 
 def _warn(message: str) -> None:

@@ -61,6 +61,7 @@ def train(
 
     course = course_with([])
     baseline = model = course.train_raw()
+    data = course.data = data.split_by(baseline)
     if teacher:
         identity = teacher.config.as_dict(), teacher.provenance
         course = course_with(labelled_by(teacher, identity, core.teaching.teacher_share))
