@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,6 +72,19 @@ class Classifier:
     @classmethod
     def blank(cls, classes: int) -> Classifier:
         return cls(classes, FeatureIndex(), aligned_rows(0, classes, np.int8))
+
+    @classmethod
+    def of_rows(cls, classes: int, features: Array, rows: Array, scale: float) -> Classifier:
+        """From int8 rows of whole registers, of which those without any weight are left out."""
+        kept = np.flatnonzero(rows.view(np.int64).any(1))
+        weights = aligned_rows(len(kept), classes, np.int8)
+        weights[:] = rows[kept]
+        return cls(classes, FeatureIndex(features[kept]), weights, scale)
+
+    def pruned(self, threshold: float) -> Classifier:
+        """Without the sparse weights that are smaller."""
+        rows = self.weights * (np.abs(self.weights) >= math.ceil(threshold / self.scale))
+        return replace(self.of_rows(self.classes, self.index.features, rows, self.scale), dense=self.dense)
 
     def widened(self, classes: int) -> Classifier:
         """With further classes after its own, which have no weights."""

@@ -200,11 +200,8 @@ class SparseLearner:
         scale = largest / _INT8_MAX or 1.0
         _average(flat, self._history, elapsed, self.settings.prune, scale, rounded)
         rows = rounded.reshape(current.weights.shape)
-        kept = np.flatnonzero(rows.view(np.int64).any(1))
-        weights = aligned_rows(len(kept), current.classes, np.int8)
-        weights[:] = rows[kept]
-        index = FeatureIndex(current.index.features[kept])
-        return Classifier(current.classes, index, weights, scale, current.dense)
+        sparse = Classifier.of_rows(current.classes, current.index.features, rows, scale)
+        return replace(sparse, dense=current.dense)
 
     def state(self) -> dict[str, Array]:
         """All that `learn` has changed, for a checkpoint."""

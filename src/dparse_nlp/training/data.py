@@ -12,15 +12,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import StrPath, input_name
-from dparse_nlp.corpora.passages import Passage
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
 from dparse_nlp.corpora.validation import read_gold, require_tree
 from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.registry import COMPONENTS
-from dparse_nlp.segmenting.splitter import Splitter
+from dparse_nlp.segmenting.splitter import Splitter, Unsplit
 from dparse_nlp.training.stages import fingerprint
 
 _ANNOTATION = ("lemmas", "upos", "xpos", "feats", "heads", "deprels", "frames")
@@ -36,8 +34,6 @@ class InMemory(NamedTuple):
 
 
 Origin: TypeAlias = StrPath | InMemory
-# Unlabeled text before it is cut into words.
-Unsplit: TypeAlias = Passage | Draft | Sentence
 
 
 def origins_of(items: Iterable[StrPath | Sentence]) -> list[Origin]:
@@ -85,7 +81,7 @@ def _annotated(origin: Origin, format: str | None, encoding: str, need_trees: bo
     for number, item in enumerate(origin.items, 1):
         if isinstance(item, str):
             raise DparseError(
-                f"{item[:40]!r} is no file, and raw text has no annotation; give sentences or a path"
+                f"{item[:40]!r} is no file, and text has no annotation; give sentences or a path"
             )
         sentences.append(replace(item, place=item.place or f"sentence {number}"))
         require_tree(sentences[-1])

@@ -1,0 +1,364 @@
+"""Rebuilds the ready models, `en` and `en-fast`.
+
+    python bin/wordnet_lexicon.py > WORK/wordnet.tsv
+    python bin/build_english_models.py DATA WORK
+
+DATA has the folders `english` and `text`. Each step leaves its result in WORK, and is skipped if that is
+there. The steps, of which `--only` picks some:
+
+    base     a raw model of the treebank, whose segmenter, labels and lexicons all the others start from
+    teacher  a tuned base-size encoder
+    labels   the teacher's analysis of the text
+    en       a small encoder, tuned on the treebank and those labels
+    en-fast  a raw model of the same
+
+It is meant for a machine with a GPU and many cores. Copy the last two into src/dparse_nlp/models.
+"""
+
+import argparse
+import gc
+import multiprocessing
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.raw import RAW
+from dparse_nlp.adapters.registry import adapter_class
+from dparse_nlp.corpora.files import read_lines
+from dparse_nlp.corpora.reader import read
+from dparse_nlp.corpora.sentence import NO_SETTING, Sentence
+from dparse_nlp.corpora.validation import read_gold
+from dparse_nlp.corpora.writer import write
+from dparse_nlp.features.samples import Task
+from dparse_nlp.features.words import Batch
+from dparse_nlp.maxent.classifier import Classifier
+from dparse_nlp.pipeline.config import Config, Entry
+from dparse_nlp.pipeline.model import Model
+from dparse_nlp.pipeline.model_file import load, save
+from dparse_nlp.segmenting.splitter import Splitter
+from dparse_nlp.training.continuing import extended, seen_by
+from dparse_nlp.training.course import with_sparse_weight
+from dparse_nlp.training.stages import Stages
+from dparse_nlp.training.train import calibrate, choose_device
+from dparse_nlp.training.trainer import Classifiers, Start, Trainer
+from dparse_nlp.training.trial import ModelTrial
+
+STEPS = ("base", "teacher", "labels", "en", "en-fast")
+TEXTS = ("masc", "news", "novels", "speeches", "wikipedia")
+
+TEACHER = {
+    "name": "FacebookAI/roberta-base",
+    "epochs": 16,
+    "batch_words": 1500,
+    "tuning_rate": 1e-4,
+    "learning_rate": 1e-3,
+    "hidden": 400,
+}
+STUDENT = {
+    "name": "intfloat/e5-small-v2",
+    "depth": 8,
+    "tune_pieces": True,
+    "epochs": 10,
+    "batch_words": 5000,
+    "tuning_rate": 5e-4,
+    "layer_decay": 0.95,
+    "hidden": 256,
+    "dropout": 0.1,
+}
+# The weights of the sparse part beside the dense one, of which dev chooses one.
+SPARSE_WEIGHTS = (0.0, 0.1, 0.2, 0.35, 0.5)
+FAST_EPOCHS = 3
+FAST_LEARNING = {"min_count": 20, "feature_dropout": 0.15, "prune": 0.03}
+# The sparse weights are pruned to these sizes, so that both models fit into 95 MB.
+SPARSE_MEGABYTES = {"en": 9, "en-fast": 38}
+
+# The students see the treebank so many times an epoch.
+TREEBANK_REPEATS = 2
+# Each other way of typing is applied to these shares of the treebank and of the labelled text.
+RETYPED_TREEBANK = 0.25
+RETYPED_TEXT = 0.01
+LINES_IN_A_SHARD = 1000
+MOST_WORDS = 100
+
+STARTED = time.monotonic()
+_OPENING_QUOTES = {'"': "“", "'": "‘"}
+_CLOSING_QUOTES = str.maketrans("\"'", "”’")
+
+
+def log(message: str) -> None:
+    print(f"[{time.monotonic() - STARTED:4.0f} s] {message}", flush=True)
+
+
+RUN = Run(seed=1, log=log)
+
+
+def in_title_case(form: str, xpos: str) -> str:
+    is_minor = xpos in ("DT", "IN", "CC", "TO") and len(form) < 4
+    return form if is_minor or re.match("n['’]t", form) else form[:1].upper() + form[1:]
+
+
+def with_curly_quotes(form: str, xpos: str) -> str:
+    return _OPENING_QUOTES.get(form, form) if xpos == "``" else form.translate(_CLOSING_QUOTES)
+
+
+RETYPINGS: list[Callable[[str, str], str]] = [
+    lambda form, _: form.upper(),
+    lambda form, _: form.lower(),
+    in_title_case,
+    with_curly_quotes,
+]
+
+
+def without_text(sentence: Sentence) -> Sentence:
+    return replace(sentence, setting=NO_SETTING, misc=(), multiwords=(), source=None)
+
+
+def retyped(sentences: Sequence[Sentence], share: float) -> Iterator[Sentence]:
+    """Copies in capitals, lower case and title case, and with curly quotes."""
+    rng = np.random.default_rng(0)
+    for retype in RETYPINGS:
+        # Few sentences have quotes, so more are tried.
+        chance = 4 * share if retype is with_curly_quotes else share
+        for number in np.flatnonzero(rng.random(len(sentences)) < chance):
+            sentence = sentences[number]
+            forms = list(map(retype, sentence.forms, sentence.xpos))
+            if forms != sentence.forms:
+                yield replace(without_text(sentence), forms=forms)
+
+
+def word_tasks(model: Model) -> list[Task]:
+    """All but the segmenter's, which stays as the treebank taught it."""
+    lessons = [lesson for component in model.components for lesson in component.lessons]
+    return [task for lesson in lessons if lesson.adaptable for task in lesson.tasks]
+
+
+def pruned_to(classifiers: Classifiers, megabytes: float) -> Classifiers:
+    """Without their smallest sparse weights."""
+
+    def size(classifier: Classifier) -> int:
+        return sum(array.nbytes for array in replace(classifier, dense=None).tensors().values())
+
+    threshold = 0.04
+    while sum(map(size, classifiers.values())) > megabytes * 1e6:
+        threshold *= 1.15
+        classifiers = {name: classifier.pruned(threshold) for name, classifier in classifiers.items()}
+    sizes = ", ".join(f"{name} {size(classifier) / 1e6:.1f}" for name, classifier in classifiers.items())
+    log(f"sparse weights from {threshold:.3f}, in MB: {sizes}")
+    return classifiers
+
+
+@cache
+def teacher_in(path: Path, device: str) -> Model:
+    threadpool_limits(1)
+    return load(path, device=device)
+
+
+def label_shard(shard: tuple[Path, str, list[str], Path]) -> int:
+    path, device, paragraphs, output = shard
+    teacher = teacher_in(path, device)
+    splitter = Splitter(teacher)
+    sentences = splitter.stream(splitter.read_text("\n".join(paragraphs)))
+    fit = (without_text(sentence) for sentence in sentences if len(sentence) <= MOST_WORDS)
+    labelled = list(teacher.pipe(fit))
+    write(labelled, output, format="conllup")
+    return sum(map(len, labelled))
+
+
+class Build:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.data: Path = arguments.data
+        self.work: Path = arguments.work
+        self.encoders: Path | None = arguments.encoders
+        self.cores: int = arguments.cores
+        self.changes = [pair.partition("=") for pair in arguments.set]
+        self.treebank = read_gold(self.data / "english" / "train.conllup.gz")
+        self.dev = read_gold(self.data / "english" / "dev.conllup.gz")
+
+    def path(self, step: str) -> Path:
+        return self.work / (step if step == "labels" else f"{step}.dparse")
+
+    def base(self) -> None:
+        english = self.data / "english"
+        files = {
+            "--train": english / "train.conllup.gz",
+            "--dev": english / "dev.conllup.gz",
+            "--frames": english / "propbank-frames-3.1.tar.xz",
+            "--lexicon": self.work / "wordnet.tsv",
+            "--output": self.path("base"),
+        }
+        options = [str(word) for pair in files.items() for word in pair]
+        subprocess.run([sys.executable, "-m", "dparse_nlp", "train", "--resume", *options], check=True)
+
+    def teacher(self) -> None:
+        base = load(self.path("base"))
+        corpus = seen_by(base, [*self.treebank, *retyped(self.treebank, RETYPED_TREEBANK / 2)], RUN)
+        teacher = self.tuned("teacher", base, corpus, TEACHER)
+        teacher.adapter.finish()
+        save(teacher, self.path("teacher"))
+
+    def labels(self) -> None:
+        partial = self.work / "labels.partial"
+        partial.mkdir(exist_ok=True)
+        device = choose_device("auto")
+        shards = []
+        for name in TEXTS:
+            lines = list(read_lines(self.data / "text" / f"{name}.txt.gz"))
+            for first in range(0, len(lines), LINES_IN_A_SHARD):
+                output = partial / f"{name}-{first:06}.conllup.xz"
+                if not output.exists():
+                    shards.append(
+                        (self.path("teacher"), device, lines[first : first + LINES_IN_A_SHARD], output)
+                    )
+        shards.sort(key=lambda shard: -sum(map(len, shard[2])))
+        with multiprocessing.get_context("spawn").Pool(self.cores) as pool:
+            log(f"labelled {sum(pool.imap_unordered(label_shard, shards)):,} words")
+        partial.rename(self.path("labels"))
+
+    def students(self, names: Sequence[str]) -> None:
+        """Both learn from one corpus, side by side."""
+        base = load(self.path("base"))
+        text = [sentence for path in sorted(self.path("labels").iterdir()) for sentence in read(path)]
+        copies = [*retyped(self.treebank, RETYPED_TREEBANK), *retyped(text, RETYPED_TEXT)]
+        treebank = self.treebank * TREEBANK_REPEATS
+        corpus = seen_by(base, [*treebank, *copies, *text], RUN)
+        corpus.domains[len(self.treebank) :] = 1
+        log(f"the students' corpus has {corpus.size:,} words")
+        segmenter, *others = base.components
+        start = extended(replace(base, components=others), corpus)
+        model_labelled = {"use": "model-labelled", "name": ", ".join(TEXTS), "words": sum(map(len, text))}
+        start = replace(
+            start,
+            components=[segmenter, *start.components],
+            classifiers=base.classifiers | start.classifiers,
+            provenance={"data": [*base.provenance["data"], model_labelled], "teacher": TEACHER["name"]},
+        )
+        log("extended the labels and lexicons")
+        makers = {"en": self.accurate, "en-fast": self.fast}
+        in_processes([(makers[name], start, corpus) for name in names])
+
+    def accurate(self, start: Model, corpus: Batch) -> None:
+        sparse = {task.name: start.classifiers[task.name] for task in word_tasks(start)}
+        start = replace(start, classifiers=start.classifiers | pruned_to(sparse, SPARSE_MEGABYTES["en"]))
+        student = self.tuned("en", start, corpus, STUDENT)
+        student.adapter.finish()
+        student.adapter.device = "cpu"
+        self.ship("en", student)
+
+    def tuned(self, name: str, start: Model, corpus: Batch, settings: dict[str, object]) -> Model:
+        """`start` behind a tuned encoder, whose weights are still in floating point."""
+        import torch
+
+        torch.manual_seed(RUN.seed)
+        torch.set_num_threads(1)
+        hub_name = str(settings["name"])
+        folder = {"name": str(self.encoders / hub_name)} if self.encoders else {}
+        settings = {"tune": True, "dense_only": True} | settings | folder
+        entries = [Entry(name, f"encoder.{key}", value) for key, value in settings.items()]
+        entries += [Entry("--set", f"encoder.{key}", value) for key, _, value in self.changes]
+        own = Config.of([Entry(name, "adapter", "encoder"), *entries]).adapter
+        adapter = adapter_class("encoder")(own, choose_device("auto"))
+        adapter.pretrain(self.treebank, [], RUN)
+        adapter.settings = msgspec.structs.replace(adapter.settings, name=hub_name)
+        tasks = word_tasks(start)
+        config = Config(msgspec.structs.replace(start.config.core, adapter="encoder"), adapter.settings)
+        model = replace(start, config=config, adapter=adapter, adapted=frozenset(task.name for task in tasks))
+
+        run = replace(RUN, checkpoints=Stages(self.work / "stages", resume=True).checkpoints(repr(own)))
+        trainer = Trainer(tasks, corpus, adapter, run, Start(start.classifiers))
+        trainer.run = replace(run, track=self.timed)
+        model.classifiers = start.classifiers | trainer.train(name, own.epochs)
+        candidates = {weight: with_sparse_weight(model, weight) for weight in SPARSE_WEIGHTS}
+        merit = {
+            weight: self.on_dev(f"{name}, sparse weight {weight}", m) for weight, m in candidates.items()
+        }
+        return candidates[max(merit, key=merit.__getitem__)]
+
+    @staticmethod
+    def timed(steps: Sequence[object], title: str) -> Sequence[object]:
+        log(f"{title}: {len(steps):,} steps")
+        return steps
+
+    def fast(self, start: Model, corpus: Batch) -> None:
+        """Each task learns in a process of its own."""
+        tasks = word_tasks(start)
+        in_processes([(self.train_alone, task, start, corpus) for task in tasks])
+        classifiers = {}
+        for task in tasks:
+            with np.load(self.work / f"{task.name}.npz") as tensors:
+                anchors = task.templates.vocabulary.anchors
+                classifiers[task.name] = Classifier.load(dict(tensors), task.classes, anchors)
+        self.on_dev("en-fast, unpruned", replace(start, classifiers=start.classifiers | classifiers))
+        classifiers = pruned_to(classifiers, SPARSE_MEGABYTES["en-fast"])
+        provenance = start.provenance | {"default_teacher": "en"}
+        self.ship(
+            "en-fast", replace(start, classifiers=start.classifiers | classifiers, provenance=provenance)
+        )
+
+    def train_alone(self, task: Task, start: Model, corpus: Batch) -> None:
+        path = self.work / f"{task.name}.npz"
+        if not path.exists():
+            trainer = Trainer(
+                [task], corpus, RAW, replace(RUN, track=self.timed), Start(learning=FAST_LEARNING)
+            )
+            np.savez(path, **trainer.train(f"en-fast {task.name}", FAST_EPOCHS)[task.name].tensors())
+
+    def on_dev(self, title: str, model: Model) -> float:
+        """Logs the model's figures, and gives their sum."""
+        trial = ModelTrial(model, self.dev)
+        figures = trial.figures({key: key for key in ("xpos_accuracy", "las", "sem_f1", "span_f1")})
+        log(f"{title}: " + ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures))
+        return sum(figure.value for figure in figures)
+
+    def ship(self, name: str, model: Model) -> None:
+        model.provenance = dict(model.provenance)
+        calibrate(model, self.dev)
+        save(model, self.path(name))
+        log(f"{name}: {self.path(name).stat().st_size / 1e6:.1f} MB, dev {model.provenance['dev_scores']}")
+
+
+def in_processes(calls: Sequence[tuple]) -> None:
+    """Each is a function and its arguments. Forked processes share the corpus without a copy."""
+    gc.freeze()
+    context = multiprocessing.get_context("fork")
+    processes = [context.Process(target=function, args=arguments) for function, *arguments in calls]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    if any(process.exitcode for process in processes):
+        sys.exit("a step failed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--only", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--encoders", type=Path, help="a folder that holds them under their names on the hub")
+    parser.add_argument("--cores", type=int, default=os.cpu_count(), help="how many processes label the text")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="an encoder setting")
+    arguments = parser.parse_args()
+    threadpool_limits(1)
+    build = Build(arguments)
+    due = [step for step in STEPS if step in arguments.only and not build.path(step).exists()]
+    for step in ("base", "teacher", "labels"):
+        if step in due:
+            # A process that has used CUDA cannot fork one that does.
+            in_processes([(getattr(build, step),)])
+    if students := [step for step in due if step.startswith("en")]:
+        build.students(students)
+
+
+if __name__ == "__main__":
+    main()
