@@ -2,13 +2,17 @@
 
 import zlib
 from collections.abc import Callable
+from enum import Enum, EnumMeta
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+
+from dparse_nlp.features import compiler
+from dparse_nlp.features.kernel_cache import KernelCache
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 P = ParamSpec("P")
@@ -17,48 +21,52 @@ R = TypeVar("R")
 CACHE_LINE = 64
 
 
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile `function`. It checks no bounds and may not allocate: callers pass in every array."""
+    if numba.config.DISABLE_JIT:
+        return function
+    function.__qualname__ += f"_{_digest(function):08x}"  # It names the cache file.
+    return cast(Callable[P, R], compiler.Kernel(function, KernelCache(function)))
+
+
+def aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
+    """An array of zeros that starts on a cache line."""
+    size_in_bytes = size * np.dtype(dtype).itemsize
+    memory = np.zeros(size_in_bytes + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size_in_bytes].view(dtype)
+
+
 @cache
 def _file_digest(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes())
 
 
 def _digest(function: Callable[..., Any]) -> int:
-    """Of all that is compiled into it. numba watches only its own file, but it inlines what it names."""
+    """A checksum of all that is compiled into a kernel: its own file, and whatever it names in others."""
     code = function.__code__
-    ingredients: list[object] = [_file_digest(code.co_filename)]
-    for name in code.co_names:
-        value: Any = function.__globals__.get(name)
-        if hasattr(value, "py_func"):  # Another kernel, whose name ends with its digest.
-            ingredients.append(value.py_func.__qualname__)
-        elif hasattr(value, "__wrapped__"):  # An intrinsic.
-            ingredients.append(_file_digest(value.__wrapped__.__code__.co_filename))
-        elif isinstance(value, int | float | tuple):
-            ingredients.append(value)
-        elif isinstance(value, np.ndarray):
-            ingredients.append(value.tolist())
-    return zlib.crc32(repr(ingredients).encode())
+    named = [function.__globals__.get(name) for name in code.co_names]
+    named += [cell.cell_contents for cell in function.__closure__ or ()]
+    ingredients = [_ingredient(value, code.co_names) for value in named]
+    files = [_file_digest(code.co_filename), _file_digest(compiler.__file__)]
+    return zlib.crc32(repr([files, ingredients]).encode())
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first import all that it can compile, a third of our start-up. Loading needs none."""
-        return self._load_overload(signature, context)
-
-
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile `function`. It checks no bounds and may not allocate: callers pass in every array."""
-    function.__qualname__ += f"_{_digest(function):08x}"  # It names the cache file.
-    # Without numba's runtime, calls between kernels count no references, which is most of their cost.
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
-    try:
-        compiled._cache = _Cache(function)
-    except RuntimeError:  # Neither the package nor the user's cache is writable: compile on each run.
-        compiled.cache = False
-    return cast(Callable[P, R], compiled)
-
-
-def aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
-    """They start on a cache line."""
-    size *= np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype)
+def _ingredient(value: Any, attributes: tuple[str, ...]) -> object:
+    """What the compiler takes from a value that a kernel names, perhaps with some of these attributes."""
+    if isinstance(value, ModuleType):
+        members = vars(value) if value.__name__.startswith("dparse_nlp") else {}
+        return [_ingredient(members[name], ()) for name in attributes if name in members]
+    if isinstance(value, compiler.Kernel):
+        return value.py_func.__qualname__  # It ends with that kernel's digest.
+    if isinstance(value, EnumMeta):
+        return list(map(repr, value))
+    if isinstance(value, type):
+        return getattr(value, "_fields", value.__name__)
+    if isinstance(value, int | float | str | tuple | Enum | np.generic):
+        return value
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.tolist()
+    if hasattr(value, "__wrapped__"):  # An intrinsic.
+        return _file_digest(value.__wrapped__.__code__.co_filename)
+    return None
