@@ -3,17 +3,22 @@
 import importlib
 import pkgutil
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import click
 
-from dparse_nlp.errors import DparseError, DparseWarning
+from dparse_nlp.cli._stdout import explaining_stdout_errors
+from dparse_nlp.errors import DparseError, DparseWarning, explaining_missing_packages
 
 
 class Commands(click.Group):
-    """Imports a subcommand only when it is named, so that `score` never pays for numba."""
+    """The subcommands. Each is imported only when it is named, so that `score` never pays for numba."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+        names = [module.name for module in pkgutil.iter_modules(__path__)]
+        return sorted(name for name in names if not name.startswith("_"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -21,15 +26,38 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with explaining_stdout_errors():
+            return super().main(*args, **kwargs)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reporting(ctx):  # --help and --version print from here.
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", DparseWarning)
-            warnings.showwarning = lambda message, *_, **__: click.echo(f"warning: {message}", err=True)
-            try:
-                return super().invoke(ctx)
-            except DparseError as error:
-                click.echo(error, err=True)
-                ctx.exit(1)
+        with _reporting(ctx):
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _reporting(ctx: click.Context) -> Iterator[None]:
+    """Print warnings and the user's mistakes as plain messages. A mistake ends the command with status 1."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DparseWarning)
+        warnings.showwarning = lambda message, *_, **__: _print_message(f"warning: {message}")
+        try:
+            with explaining_missing_packages():
+                yield
+        except DparseError as error:
+            _print_message(str(error))
+            ctx.exit(1)
+
+
+def _print_message(message: str) -> None:
+    """A message may quote a file, whose control characters must not reach the terminal."""
+    from dparse_nlp.display.diagram import visible
+
+    click.echo("\n".join(map(visible, message.split("\n"))), err=True)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,12 +1,11 @@
 """Options that several subcommands share."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import click
 
-from dparse_nlp.corpora.files import require_writable
+from dparse_nlp.corpora.files import StrPath, is_standard_stream, refuse_overwriting, require_writable
 from dparse_nlp.corpora.layouts import INPUT_FORMATS, OUTPUT_FORMATS
 from dparse_nlp.errors import DparseError
 
@@ -33,7 +32,9 @@ device_option = click.option(
 )
 
 
-def require_output(output: str, inputs: list[str]) -> None:
-    if output == "-" or Path(output).resolve() in {Path(path).resolve() for path in inputs}:
+def require_output(output: str, inputs: Iterable[StrPath | None]) -> None:
+    """Refuse, before the work starts, a path for a model that cannot be written or is one of the inputs."""
+    if is_standard_stream(output):
         raise DparseError(f"{output}: the model needs a file of its own; choose another -o")
+    refuse_overwriting(output, inputs)
     require_writable(output)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from dparse_nlp.corpora.extents import extent
+from dparse_nlp.corpora import extents
 from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame, Sentence, Span
 
 CONTINUATION = "C-"
@@ -46,7 +46,7 @@ def propositions(sentence: Sentence, *, with_phrases: bool) -> Propositions:
     """The scored frames. Phrases may have to be read off the tree, so they are found only on request."""
     found = {}
     for predicate, frame in scored_frames(sentence).items():
-        spans = (frame.spans or _spans_from_tree(sentence, frame)) if with_phrases else ()
+        spans = _spans(sentence, frame) if with_phrases else ()
         found[predicate] = Proposition(frame.sense, frozenset(frame.arguments), _phrases(spans))
     return found
 
@@ -76,13 +76,11 @@ def count_propositions(counts: Counter[str], gold: Propositions, system: Proposi
     counts["right_semantic_sentences"] += right_propositions == len(gold) == len(system)
 
 
-def _spans_from_tree(sentence: Sentence, frame: Frame) -> list[Span]:
-    taken = {frame.predicate, *(argument.head for argument in frame.arguments)}
-    spans = []
-    for head, role in set(frame.arguments):
-        first, last = (head, head) if head == frame.predicate else extent(sentence, head, taken)
-        spans.append(Span(first, last, role))
-    return spans
+def _spans(sentence: Sentence, frame: Frame) -> set[Span]:
+    """The frame's own spans, or else those that the views read off the tree."""
+    if frame.spans:
+        return set(frame.spans)
+    return {Span(shown.first, shown.last, shown.role) for shown in extents.phrases(sentence, frame)}
 
 
 def _phrases(spans: Iterable[Span]) -> frozenset[Phrase]:

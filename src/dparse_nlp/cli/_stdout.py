@@ -1,0 +1,47 @@
+"""Standard output whose failures are put in the user's terms, whichever command or library writes to it."""
+
+import errno
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from dparse_nlp.errors import DparseError
+
+
+class _Descriptor(io.FileIO):
+    has_failed = False
+
+    def write(self, data: Any) -> int:
+        if self.has_failed:
+            return len(data)  # Or what is left in the buffer would fail again at exit.
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.has_failed = True
+            if isinstance(error, BrokenPipeError):
+                raise  # The reader has seen enough, and click ends quietly on it.
+            cause = "it is closed" if error.errno == errno.EBADF else error.strerror
+            raise DparseError(f"<stdout>: cannot write it: {cause}; mend that or send it elsewhere") from None
+
+
+@contextmanager
+def explaining_stdout_errors() -> Iterator[None]:
+    """Within the block, a write to a full or closed `sys.stdout` raises a DparseError."""
+    stdout = sys.stdout
+    if stdout is None:
+        # It is closed. A read-only stand-in fails only the commands that have something to print.
+        descriptor = _Descriptor(os.open(os.devnull, os.O_RDONLY), "w")
+        encoding = "utf-8"
+    elif stdout is sys.__stdout__ and not stdout.isatty():
+        stdout.flush()
+        descriptor = _Descriptor(stdout.fileno(), "w", closefd=False)
+        encoding = stdout.encoding
+    else:  # A terminal, or a stream of the calling program.
+        yield
+        return
+    buffer = io.BufferedWriter(descriptor)
+    with redirect_stdout(io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=True)):
+        yield
