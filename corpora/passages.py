@@ -67,7 +67,7 @@ def read_passages(
     """The passages of one document, each as soon as its last line is read. A pipe may be waiting to hear.
 
     So blank lines may come at the start of the next passage, or as the last one: see `closed_up`.
-    A line that ends in one of the `abbreviations`, which are in lower case, does not end a passage.
+    A line that ends in one of the `abbreviations`, as typed or in lower case, does not end a passage.
     """
     offset = 0
     line = 1

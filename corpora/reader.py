@@ -45,14 +45,19 @@ def read_drafts(
     *,
     document: str | None = None,
     abbreviations: Container[str] = (),
+    lines: Iterator[str] | None = None,
 ) -> Iterator[Draft | Passage]:
-    """A draft for each sentence of a table, or the passages of raw text, whose id is `document`."""
+    """A draft for each sentence of a table, or the passages of raw text, whose id is `document`.
+
+    `lines` are the file's, for a caller that has opened it already.
+    """
     name = input_name(path)
     if format not in (None, *INPUT_FORMATS):
         raise DparseError(f"{name}: unknown format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
     # A pipe's next line may depend on our answer to this one, so only files are read ahead.
     can_wait = not is_standard_stream(path) and os.path.isfile(path)
-    with closing(read_lines(path, encoding, on_bytes)) as unread:
+    with closing(read_lines(path, encoding, on_bytes)) as opened:
+        unread = opened if lines is None else lines
         kind, lines = (format, unread) if format else sniff(unread, name, can_wait=can_wait)
         if kind == "text":
             prose = lines if format else refuse_rows(lines, name)

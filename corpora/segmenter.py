@@ -42,7 +42,8 @@ def surely_ends_sentence(text: str, abbreviations: Container[str] = ()) -> bool:
     if not ending or ending[-1] not in STOPS:
         return False
     chunk = ending[-CONTEXT - 1 :].rsplit(None, 1)[-1]
-    if chunk.lstrip(OPENERS).lower() in abbreviations:
+    word = chunk.lstrip(OPENERS)
+    if word in abbreviations or word.lower() in abbreviations:
         return False
     return not ending.endswith(". .") and _is_last_chunk(chunk)
 

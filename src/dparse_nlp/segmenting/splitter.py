@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Protocol, TypeAlias
 
 from dparse_nlp.components.component import Component
@@ -15,6 +16,7 @@ from dparse_nlp.corpora.reader import read_drafts
 from dparse_nlp.corpora.sentence import Layer, Sentence
 from dparse_nlp.corpora.text import cut_by_rules
 from dparse_nlp.features.samples import Scorer
+from dparse_nlp.segmenting.segmenter import Segmenter
 
 # What a batch is made of. Each has `forms`, whose length is about its number of words.
 Unsplit: TypeAlias = Passage | Draft | Sentence
@@ -36,6 +38,14 @@ class Splitter:
     def __init__(self, model: HasComponents | None = None, kept: Kept = NOTHING_KEPT) -> None:
         self._kept = kept
         self._abbreviations: frozenset[str] = frozenset()
+        self._split_passages: Callable[[list[Passage]], list[list[Sentence]]] = self._by_rules
+        segmenter = model and model.providing("words")
+        if model and isinstance(segmenter, Segmenter):
+            self._abbreviations = segmenter.abbreviations
+            self._split_passages = partial(segmenter.split, scorer_of=model.scorer, kept=kept)
+
+    def _by_rules(self, passages: list[Passage]) -> list[list[Sentence]]:
+        return [cut_by_rules(passage, self._kept) for passage in passages]
 
     def read_file(
         self,
@@ -47,6 +57,7 @@ class Splitter:
         on_bytes: Callable[[int], None] | None = None,
         *,
         document: str | None = None,
+        lines: Iterator[str] | None = None,
     ) -> Iterator[Draft | Passage]:
         """A file of any format. Pass what a pipe gives without a pause through `closed_up`."""
         return read_drafts(
@@ -58,6 +69,7 @@ class Splitter:
             on_bytes,
             document=document,
             abbreviations=self._abbreviations,
+            lines=lines,
         )
 
     def read_text(
@@ -76,7 +88,7 @@ class Splitter:
     def split_each(self, batch: Sequence[Unsplit]) -> list[list[Sentence]]:
         """The sentences of each item. They do not depend on the other items."""
         passages = [item for item in batch if isinstance(item, Passage)]
-        split = iter([cut_by_rules(passage, self._kept) for passage in passages])
+        split = iter(self._split_passages(passages))
         return [
             next(split) if isinstance(item, Passage) else [item.finish() if isinstance(item, Draft) else item]
             for item in batch

@@ -1,0 +1,99 @@
+"""How often the treebank has each token, and in what use. A token's key is a hash of its pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dparse_nlp.features.index import FEATURE_MASK, FeatureIndex
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.segmenting.table import PieceTable
+
+# The most pieces of a token that are looked up around a gap.
+LONGEST = 5
+# What the hash of a token's nth piece is multiplied by. The first is 1, so one piece's key is its own hash.
+_FACTORS = np.array([pow(0x9E3779B1, place, 1 << 30) for place in range(16)])
+_COMMON = 3
+
+
+class Uses(NamedTuple):
+    """Arrays with an entry for each key. All but the first two are counts."""
+
+    keys: Array
+    tags: Array  # The hash of its most frequent tag.
+    tokens: Array
+    lower: Array  # Starting in lower case.
+    named: Array  # Capitalized, but not a sentence's first word.
+    first: Array  # A sentence's first word.
+    last: Array  # A sentence's last word.
+    multiword: Array
+    part: Array  # As a word of a multiword token.
+
+    @classmethod
+    def total(cls, parts: Sequence[Uses]) -> Uses:
+        """Each key once, with the sum of its counts."""
+        keys, tags, *counts = map(np.concatenate, zip(*parts, strict=True))
+        distinct, key_numbers = np.unique(keys, return_inverse=True)
+        sums = [np.bincount(key_numbers, count, len(distinct)).astype(np.int32) for count in counts]
+        uses = cls(keys, tags, *counts)
+        pairs, pair_numbers = np.unique(key_numbers.astype(np.int64) << 32 | tags, return_inverse=True)
+        votes = np.bincount(pair_numbers, uses.tokens + uses.part, len(pairs))
+        usual = np.zeros(len(distinct), np.uint32)
+        by_key_then_votes = pairs[np.lexsort((votes, pairs >> 32))]
+        is_winner = np.diff(by_key_then_votes >> 32, append=-1) != 0
+        usual[:] = by_key_then_votes[is_winner] & 0xFFFFFFFF
+        return cls(distinct, usual, *sums)
+
+
+def grade(counts: Array) -> Array:
+    """0 for never, 1 for once, 2 for a few times, 3 for often and 4 for very often."""
+    return np.searchsorted([1, 2, 5, 30], counts, side="right")
+
+
+def _share(part: Array, whole: Array) -> Array:
+    """From 0 for none to 4 for nearly all."""
+    return np.searchsorted([0.001, 0.05, 0.25, 0.7], part / np.maximum(whole, 1))
+
+
+def token_keys(table: PieceTable, firsts: Array) -> Array:
+    """The keys of the tokens that start at these pieces, and between them hold all of the table's."""
+    places = table.numbers - np.repeat(firsts, np.diff(firsts, append=table.size))
+    keys: Array = np.add.reduceat(table.forms * _FACTORS[places % len(_FACTORS)], firsts) & FEATURE_MASK
+    return keys
+
+
+class Lexicon:
+    """Its arrays are indexed by what `find` gives. Their last entry is that of an unknown key."""
+
+    def __init__(self, uses: Uses) -> None:
+        if {column.shape for column in uses} != {(len(uses.keys),)}:
+            raise ValueError("the segmenter's lexicon has columns of different lengths")
+        self.stored = uses
+        self._index = FeatureIndex(uses.keys)
+        self.uses = uses = Uses(*(np.append(column, 0).astype(np.int64) for column in uses))
+        self.frequency = grade(uses.tokens)
+        self.is_common_word: Array = uses.lower >= _COMMON
+        self.is_common_name: Array = uses.named >= _COMMON
+        # Whether it is a name, and whether sentences tend to start or to end with it.
+        self.casing: Array = 5 * np.minimum(grade(uses.lower), 3) + _share(
+            uses.named, uses.named + uses.lower
+        )
+        self.opening: Array = 5 * self.frequency + _share(uses.first, uses.tokens)
+        self.closing: Array = 5 * self.frequency + _share(uses.last, uses.tokens)
+        self.splitting: Array = 5 * grade(uses.multiword) + grade(uses.tokens - uses.multiword)
+        self.as_stem: Array = 5 * grade(uses.part) + self.frequency
+
+    def find(self, keys: Array) -> Array:
+        return self._index.lookup(keys)
+
+    def find_runs(self, table: PieceTable) -> list[Array]:
+        """For each length from 1 to LONGEST: the entry of that many pieces, from each piece on."""
+        found = []
+        keys = table.forms
+        for length in range(1, LONGEST + 1):
+            entries = self.find(keys & FEATURE_MASK)
+            found.append(np.where(table.after >= length - 1, entries, -1))
+            keys = keys + table.at(table.forms, length) * _FACTORS[length]
+        return found

@@ -1,0 +1,225 @@
+"""Multiword tokens: rules propose ways to expand a token, and a classifier says whether each is right."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Samples
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.words import CACHED_TYPES, hash_text, normalize
+from dparse_nlp.segmenting.gaps import extract
+from dparse_nlp.segmenting.lexicon import Lexicon, token_keys
+from dparse_nlp.segmenting.table import PieceTable
+
+
+class Clues(NamedTuple):
+    """What the spelling alone says of a proposal. All but the length are hashes."""
+
+    rule: int
+    # The first letters that the rule takes off.
+    joint: int
+    host: int
+    hostEnd1: int
+    hostEnd2: int
+    hostEnd3: int
+    hostEnd4: int
+    hostLength: int
+
+
+VOCABULARY = Vocabulary(
+    nodes=("first", "last"), anchors=1, facts=(*Clues._fields, "token", "habit", "hostSeen", "hostTag")
+)
+TEMPLATES = """
+    rule token+rule habit habit+rule hostSeen+habit hostSeen+rule hostTag+rule hostTag+joint hostTag+hostSeen
+    host host+joint joint+hostSeen joint+hostEnd2 joint+hostEnd3 rule+hostEnd1 rule+hostEnd2 rule+hostEnd3
+    rule+hostEnd4 rule+hostLength rule+first.capital joint+first.capital+first[-1].capital
+    joint+last[1].shape joint+last[1].usual rule+last[1].usual rule+last[1].form rule+last[1].suffix2
+    rule+first[-1].form rule+first[-1].usual rule+first[-1].suffix2 rule+first[-1].suffix3 rule+first[-2].form
+    rule+first[-2].usual+first[-1].usual rule+first[-1].usual+last[1].usual rule+first[-1].known
+    last[1].shape+habit
+""".split()
+
+_STRAIGHT = str.maketrans("İ‘’´", "i'''")
+# A token that the treebank has this often, and never split, is not tried.
+_SURELY_ONE_WORD = 3
+_LONGEST_TOKEN = 60
+
+
+class Rule(msgspec.Struct, frozen=True, order=True, array_like=True):
+    """A token `prefix + core + suffix` has these words, with the core inside the host at `offset`.
+
+    Without a host there is no core: the prefix is the whole token.
+    """
+
+    prefix: str
+    suffix: str
+    words: tuple[str, ...]
+    host: int | None = None
+    offset: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.words) < 2 or not (self.host is None or 0 <= self.host < len(self.words)):
+            raise ValueError("a multiword token's rule has too few words")
+
+    def apply(self, token: str) -> list[str]:
+        words = list(self.words)
+        if self.host is not None:
+            core = token[len(self.prefix) : len(token) - len(self.suffix)]
+            host = words[self.host]
+            words[self.host] = host[: self.offset] + core + host[self.offset :]
+        return words
+
+
+def folded(text: str) -> str:
+    """In lower case and with straight apostrophes, and of the same length."""
+    return text.translate(_STRAIGHT).lower()
+
+
+def _rules_for(token: str, words: tuple[str, ...]) -> Iterator[Rule]:
+    """For each word that shares a core with the token, the rule that has it as the host."""
+    for host, word in enumerate(words):
+        if host == 0:
+            core = os.path.commonprefix([token, word])
+            start, offset = 0, 0
+        elif host == len(words) - 1:
+            core = os.path.commonprefix([token[::-1], word[::-1]])[::-1]
+            start, offset = len(token) - len(core), len(word) - len(core)
+        else:
+            core = word if word in token[1:] else ""
+            start, offset = token.find(word, 1), 0
+        if 0 < len(core) < len(token):
+            rest = word[:offset] + word[offset + len(core) :]
+            others = (*words[:host], rest, *words[host + 1 :])
+            yield Rule(token[:start], token[start + len(core) :], others, host, offset)
+
+
+def learn_rules(examples: Iterable[tuple[str, Sequence[str]]]) -> set[Rule]:
+    """For each token and its words, the rule that explains the most others too, or else one of its own."""
+    distinct = {(folded(token), tuple(map(folded, words))) for token, words in examples}
+    explained: defaultdict[Rule, int] = defaultdict(int)
+    for token, words in distinct:
+        for rule in _rules_for(token, words):
+            explained[rule] += 1
+    rules = set()
+    for token, words in distinct:
+        shared = [rule for rule in _rules_for(token, words) if explained[rule] > 1]
+        rules.add(max(shared, key=explained.__getitem__, default=Rule(token, "", words)))
+    return rules
+
+
+def _spelled_like(token: str, words: list[str]) -> tuple[str, ...]:
+    """The words with the token's capitals and apostrophes."""
+    if "".join(words) == folded(token):
+        edges = accumulate(map(len, words), initial=0)
+        return tuple(token[start:end] for start, end in pairwise(edges))
+    if token.isupper() and len(token) > 1:
+        return tuple(word.upper() for word in words)
+    if token[0].isupper():
+        return (words[0].capitalize(), *words[1:])
+    return tuple(words)
+
+
+class Proposal(NamedTuple):
+    words: tuple[str, ...]
+    clues: Clues
+
+
+class Proposals(NamedTuple):
+    """For each: the number of its token, and the token's words if it is right."""
+
+    tokens: list[int]
+    words: list[tuple[str, ...]]
+    samples: Samples
+
+
+class Expander:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._whole: defaultdict[str, list[Rule]] = defaultdict(list)
+        self._by_suffix: defaultdict[str, list[Rule]] = defaultdict(list)
+        self._by_prefix: defaultdict[str, list[Rule]] = defaultdict(list)
+        for rule in rules:
+            if rule.host is None:
+                self._whole[rule.prefix].append(rule)
+            elif rule.suffix:
+                self._by_suffix[rule.suffix].append(rule)
+            else:
+                self._by_prefix[rule.prefix].append(rule)
+        self._longest_suffix = max(map(len, self._by_suffix), default=0)
+        self._longest_prefix = max(map(len, self._by_prefix), default=0)
+        self._proposals_for = lru_cache(CACHED_TYPES)(self._propose)
+
+    def _matching(self, token: str) -> list[Rule]:
+        rules = list(self._whole.get(token, ()))
+        for length in range(1, min(self._longest_suffix + 1, len(token))):
+            for rule in self._by_suffix.get(token[-length:], ()):
+                if token.startswith(rule.prefix) and len(rule.prefix) + length < len(token):
+                    rules.append(rule)
+        for length in range(1, min(self._longest_prefix + 1, len(token))):
+            rules += self._by_prefix.get(token[:length], ())
+        return rules
+
+    def _propose(self, token: str) -> tuple[Proposal, ...]:
+        plain = folded(token)
+        if len(plain) > _LONGEST_TOKEN or " " in plain:
+            return ()
+        proposals = {}
+        for rule in self._matching(plain):
+            words = rule.apply(plain)
+            host = normalize(words[rule.host or 0])
+            name = "|".join([rule.prefix, rule.suffix, *rule.words])
+            joint = (rule.suffix or rule.prefix)[:2]
+            ends = (hash_text(host[-length:]) for length in (1, 2, 3, 4))
+            clues = Clues._make(
+                [hash_text(name), hash_text(joint), hash_text(host), *ends, min(len(host), 6)]
+            )
+            if rule.host == 0:
+                words[:1] = self._without_clitics(words[0])
+            spelled = _spelled_like(token, words)
+            proposals.setdefault(spelled, Proposal(spelled, clues))
+        return tuple(proposals.values())
+
+    def _without_clitics(self, host: str) -> list[str]:
+        """A suffix with an apostrophe inside it comes off in any company, as in `shouldn't've`."""
+        if "'" in host[1:-1]:
+            rules = [rule for rule in self._matching(host) if rule.host == 0 and "'" in rule.suffix]
+            if rules:
+                first, *others = rules[-1].apply(host)
+                return [*self._without_clitics(first), *others]
+        return [host]
+
+    def proposals(
+        self, templates: Templates, table: PieceTable, lexicon: Lexicon, lasts: Array, forms: Sequence[str]
+    ) -> Proposals:
+        """For the tokens that end at the pieces `lasts`, and have these forms."""
+        firsts = np.append(0, lasts[:-1] + 1)
+        keys = token_keys(table, firsts)
+        entries = lexicon.find(keys)
+        is_open = (lexicon.uses.multiword[entries] > 0) | (lexicon.uses.tokens[entries] < _SURELY_ONE_WORD)
+        tokens = []
+        words = []
+        clues = []
+        for token in np.flatnonzero(is_open & ~table.ends_kept[lasts]).tolist():
+            for proposal in self._proposals_for(forms[token]):
+                tokens.append(token)
+                words.append(proposal.words)
+                clues += proposal.clues
+        clue_columns = np.array(clues, np.int64).reshape(-1, len(Clues._fields)).T
+        facts = dict(zip(Clues._fields, clue_columns, strict=True))
+        hosts = lexicon.find(facts["host"])
+        facts |= {
+            "token": keys[tokens],
+            "habit": lexicon.splitting[entries[tokens]],
+            "hostSeen": lexicon.as_stem[hosts],
+            "hostTag": lexicon.uses.tags[hosts],
+        }
+        samples = extract(templates, table, {"first": firsts[tokens], "last": lasts[tokens]}, facts)
+        return Proposals(tokens, words, samples)

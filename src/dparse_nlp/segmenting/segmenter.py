@@ -1,0 +1,267 @@
+"""The component that learns a treebank's sentences, tokens and multiword tokens. See docs/segmenting.md."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from dparse_nlp.components.annotation import Annotation
+from dparse_nlp.components.component import Component, Figure, Lesson, Setup, Trial
+from dparse_nlp.corpora.kept import NOTHING_KEPT, Kept
+from dparse_nlp.corpora.passages import Passage
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Scorer
+from dparse_nlp.features.settings import Amount, Count, Dropout, Learning, Rate
+from dparse_nlp.features.templates import Templates
+from dparse_nlp.features.words import Batch
+from dparse_nlp.segmenting import multiwords, sentence_gaps, treebank, word_gaps
+from dparse_nlp.segmenting.cuts import Tokens
+from dparse_nlp.segmenting.gaps import Disputes, Gaps, log_odds
+from dparse_nlp.segmenting.lexicon import Lexicon, Uses
+from dparse_nlp.segmenting.multiwords import Expander, Rule, folded, learn_rules
+from dparse_nlp.segmenting.pieces import PieceCache
+from dparse_nlp.segmenting.questions import Question
+from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
+from dparse_nlp.segmenting.table import PieceTable
+from dparse_nlp.segmenting.treebank import Answers, Typed
+from dparse_nlp.segmenting.word_gaps import WordGaps
+
+SENTENCES = "sentence_ends"
+TOKENS = "token_ends"
+MULTIWORDS = "multiwords"
+_VOCABULARIES = {
+    SENTENCES: sentence_gaps.VOCABULARY,
+    TOKENS: word_gaps.VOCABULARY,
+    MULTIWORDS: multiwords.VOCABULARY,
+}
+_TEMPLATES = {
+    SENTENCES: sentence_gaps.TEMPLATES,
+    TOKENS: word_gaps.TEMPLATES,
+    MULTIWORDS: multiwords.TEMPLATES,
+}
+# Each part of the treebank is seen through the lexicon of the others, as new text will be.
+_FOLDS = 10
+# Scholarly abbreviations, of any language, that a line may end with in the middle of a sentence.
+_CITING = ("al.", "Sec.", "Eq.", "Eqs.", "Figs.", "Ch.", "Ref.", "Art.", "Tab.")
+
+
+class SegmenterSettings(Learning, frozen=True):
+    epochs: Count = 8
+    learning_rate: Rate = 0.1
+    feature_dropout: Dropout = 0.2
+    margin: Amount = 1.0
+    min_count: Count = 1
+    prune: Amount = 0.02
+    learn: bool = True
+    # The head start, in log-odds, of the fixed rules on a kind of gap that they got wrong only once.
+    trust: Amount = 4.0
+
+
+class SegmenterSpec(msgspec.Struct):
+    """What a model file holds of a segmenter, besides its lexicon and its classifiers."""
+
+    templates: dict[str, list[str]]
+    unspaced_scripts: list[str]
+    abbreviations: list[str]
+    # For sentences and for tokens: how often the fixed rules were wrong on each kind of gap.
+    disputes: dict[str, dict[int, int]]
+    rules: list[Rule]
+
+
+class Segmenter(Component):
+    name = "segmenter"
+    task_names = (SENTENCES, TOKENS, MULTIWORDS)
+    provides = frozenset({"words"})
+    learns_from = ("upos", "xpos", "misc", "multiwords", "setting")
+    Settings = SegmenterSettings
+    Spec = SegmenterSpec
+
+    spec: SegmenterSpec
+    settings: SegmenterSettings
+
+    def __init__(self, spec: SegmenterSpec, uses: Uses, settings: SegmenterSettings) -> None:
+        self.spec = spec
+        self.settings = settings
+        self.abbreviations = frozenset([*spec.abbreviations, *_CITING])
+        self._lexicon = Lexicon(uses)
+        self._cache = PieceCache(frozenset(spec.unspaced_scripts))
+        self._expander = Expander(spec.rules)
+        self._disputes = {name: Disputes(spec.disputes[name]) for name in (SENTENCES, TOKENS)}
+        self._questions = {
+            name: Question(name, Templates(spec.templates[name], vocabulary), settings)
+            for name, vocabulary in _VOCABULARIES.items()
+        }
+        has_examples = {**spec.disputes, MULTIWORDS: spec.rules}
+        self._asked = [name for name in self._questions if has_examples[name]]
+
+    @classmethod
+    def is_wanted(cls, sentences: Sequence[Sentence], setup: Setup) -> bool:
+        if setup.start:
+            return True
+        shows = any(sentence.multiwords or treebank.shows_spacing(sentence) for sentence in sentences)
+        return shows and bool(setup.settings.learn)
+
+    @classmethod
+    def templates_for(cls, settings: SegmenterSettings) -> list[Templates]:
+        return [Templates(_TEMPLATES[name], vocabulary) for name, vocabulary in _VOCABULARIES.items()]
+
+    @classmethod
+    def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
+        start: Segmenter | None = setup.start
+        known = start.spec if start else SegmenterSpec(_TEMPLATES, [], [], {SENTENCES: {}, TOKENS: {}}, [])
+        sentences = _learned_from(corpus, is_adapting=start is not None)
+        scripts = sorted({*known.unspaced_scripts, *treebank.unspaced_scripts(sentences)})
+        cache = PieceCache(scripts)
+        size = max(1, -(-len(sentences) // _FOLDS))
+        folds = [
+            Answers(list(treebank.paragraphs(sentences[first : first + size], for_training=True)), cache)
+            for first in range(0, len(sentences), size)
+        ]
+        uses = [answers.uses() for answers in folds]
+        earlier = start._lexicon.stored if start else Uses._make(np.zeros((len(Uses._fields), 0), np.int64))
+
+        disputes = {name: Counter(counts) for name, counts in known.disputes.items()}
+        lessons = []
+        for number, answers in enumerate(folds):
+            lexicon = Lexicon(Uses.total([earlier, *uses[:number], *uses[number + 1 :]]))
+            questions: dict[str, tuple[Gaps, Array]] = {
+                SENTENCES: (SentenceGaps(answers.table, lexicon), answers.ends_sentence),
+                TOKENS: (WordGaps(answers.table, lexicon, answers.ends_sentence), answers.ends_token),
+            }
+            for name, (gaps, gold) in questions.items():
+                disputes[name].update(gaps.disagreements(gold))
+            lessons.append((answers, lexicon, questions))
+
+        tokens = [token for sentence in sentences for token in sentence.tokens]
+        rules = learn_rules((token.form, token.words) for token in tokens if len(token.words) > 1)
+        spec = SegmenterSpec(
+            known.templates,
+            scripts,
+            sorted({*known.abbreviations, *treebank.abbreviations(sentences)}),
+            {name: dict(sorted(counts.items())) for name, counts in disputes.items()},
+            sorted({*known.rules, *rules}, key=repr),
+        )
+        segmenter = cls(spec, Uses.total([earlier, *uses]), setup.settings)
+        for lesson in lessons:
+            segmenter._add_examples(*lesson)
+        return segmenter
+
+    def _add_examples(self, answers: Answers, lexicon: Lexicon, gaps: dict[str, tuple[Gaps, Array]]) -> None:
+        sentences = [typed.sentence for typed in answers.sentences]
+        for name, (own, gold) in gaps.items():
+            question = self._questions[name]
+            asked, _ = own.disputed(self._disputes[name])
+            question.add(
+                sentences, answers.owners[asked], own.samples(question.templates, asked), gold[asked]
+            )
+
+        question = self._questions[MULTIWORDS]
+        forms = [token.form for token in answers.tokens]
+        proposals = self._expander.proposals(question.templates, answers.table, lexicon, answers.lasts, forms)
+        is_right = [
+            list(map(folded, words)) == list(map(folded, answers.tokens[token].words))
+            for token, words in zip(proposals.tokens, proposals.words, strict=True)
+        ]
+        owners = answers.owners[answers.lasts[proposals.tokens]]
+        question.add(sentences, owners, proposals.samples, np.array(is_right, bool))
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        tasks = [self._questions[name] for name in self._asked]
+        return [Lesson(self.name, tasks, self.figures, adaptable=False)] if tasks else []
+
+    def annotate(self, annotation: Annotation) -> None:
+        """A batch has its words already. Raw text reaches `split` through a Splitter."""
+
+    def split(
+        self, passages: Sequence[Passage], scorer_of: Callable[[str], Scorer], kept: Kept = NOTHING_KEPT
+    ) -> list[list[Sentence]]:
+        """The sentences of each passage."""
+        texts = {number: text for number, passage in enumerate(passages) if (text := passage.plain).strip()}
+        if not texts:
+            return [[] for _ in passages]
+        filled = [passages[number] for number in texts]
+        table = PieceTable(list(texts.values()), self._cache, list(map(kept.spans, texts.values())))
+        scorers = {name: scorer_of(name) for name in self._asked}
+
+        def odds(name: str, gaps: Gaps) -> Array:
+            templates = self._questions[name].templates
+            return gaps.odds(templates, self._disputes[name], scorers.get(name), self.settings.trust)
+
+        sentence_gaps = SentenceGaps(table, self._lexicon)
+        may_split = np.repeat([not passage.is_one_sentence for passage in filled], table.batch.lengths)
+        ends_sentence = table.is_last.copy()
+        if may_split.any():
+            ends_sentence |= may_split & sentence_gaps.ends(odds(SENTENCES, sentence_gaps))
+        ends_token = odds(TOKENS, WordGaps(table, self._lexicon, ends_sentence)) > 0
+        tokens = Tokens(table, np.flatnonzero(ends_token))
+        expansions = self._expansions(tokens, scorers[MULTIWORDS]) if MULTIWORDS in scorers else {}
+        found = dict(zip(texts, tokens.sentences(filled, ends_sentence, expansions), strict=True))
+        return [found.get(number, []) for number in range(len(passages))]
+
+    def _expansions(self, tokens: Tokens, scorer: Scorer) -> dict[int, Sequence[str]]:
+        templates = self._questions[MULTIWORDS].templates
+        proposals = self._expander.proposals(
+            templates, tokens.table, self._lexicon, tokens.lasts, tokens.forms
+        )
+        odds = log_odds(scorer, proposals.samples)
+        accepted = np.flatnonzero(odds > 0)
+        best_last = accepted[np.argsort(odds[accepted], kind="stable")]
+        return {proposals.tokens[row]: proposals.words[row] for row in best_last.tolist()}
+
+    def figures(self, trial: Trial) -> list[Figure]:
+        """From the dev file's text, with its paragraph breaks."""
+        runs = list(treebank.paragraphs(treebank.typed(trial.gold)))
+        if not runs:
+            return []
+        found = self.split([Passage(treebank.text_of(run)) for run in runs], trial.scorer)
+        gold_words, gold_sentences = _units(typed.sentence for run in runs for typed in run)
+        words, sentences = _units(sentence for own in found for sentence in own)
+        return [
+            Figure("words_f1", "word F1", _f1(gold_words, words)),
+            Figure("sentences_f1", "sentence F1", _f1(gold_sentences, sentences)),
+        ]
+
+    def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return super().save()[0], self._lexicon.stored._asdict()
+
+    @classmethod
+    def load(cls, stored: dict[str, Any], tensors: dict[str, Array], setup: Setup) -> Self:
+        uses = Uses._make(tensors[name] for name in Uses._fields)
+        return cls(msgspec.convert(stored, SegmenterSpec, str_keys=True), uses, setup.settings)
+
+
+def _learned_from(corpus: Batch, *, is_adapting: bool) -> list[Typed]:
+    """Text that a model has split teaches nothing new, but keeps a trained segmenter from forgetting."""
+    domains = corpus.domains.tolist()
+    sentences = treebank.typed([s for s, domain in zip(corpus.sentences, domains, strict=True) if not domain])
+    if is_adapting:
+        sentences += treebank.typed(
+            [s for s, domain in zip(corpus.sentences, domains, strict=True) if domain]
+        )
+    return sentences
+
+
+def _units(sentences: Iterable[Sentence]) -> tuple[set[object], set[object]]:
+    """The words and the sentences, by where they lie among the characters that are no white space."""
+    words: set[object] = set()
+    extents: set[object] = set()
+    end = 0
+    for sentence in sentences:
+        sentence_start = end
+        for token in sentence.tokens():
+            start = end
+            end += len("".join(token.form.split()))
+            forms = sentence.forms[token.first - 1 : token.last]
+            words.update((start, end, place, form.lower()) for place, form in enumerate(forms))
+        extents.add((sentence_start, end))
+    return words, extents
+
+
+def _f1(gold: set[object], found: set[object]) -> float:
+    return 200 * len(gold & found) / (len(gold) + len(found))

@@ -1,0 +1,107 @@
+"""Where tokens end, once it is known where sentences do."""
+
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Samples
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.segmenting.gaps import Gaps, extract, without_case
+from dparse_nlp.segmenting.lexicon import LONGEST, Lexicon
+from dparse_nlp.segmenting.pieces import WHOLE
+from dparse_nlp.segmenting.table import PieceTable
+
+VOCABULARY = Vocabulary(
+    nodes=("left", "right"),
+    anchors=1,
+    facts=(
+        *("verdict", "spacing", "kinds", "closing", "chunk", "chunkShape", "quoted"),
+        *("across", "ending", "starting", "pair", "leftPair", "rightPair", "leftAlone", "rightAlone"),
+    ),
+)
+TEMPLATES = """
+    verdict+kinds verdict+kinds+spacing verdict+kinds+closing verdict+chunkShape+kinds chunk+left.form
+    left.form right.form left.form+right.form left[-1].form+left.form right.form+right[1].form
+    left[-1].form right[1].form left[-1].form+left.form+right.form left.form+right.form+right[1].form
+    left.form+kinds+spacing right.form+kinds+spacing left.form+right.form+closing
+    left.shape+right.shape left[-1].shape+left.shape+right.shape+spacing
+    left.shape+right.shape+right[1].shape+spacing left[-1].shape+left.shape+right.shape+right[1].shape+verdict
+    left.shape+right.form+right[1].form+spacing left[-1].form+left.form+right.shape+spacing
+    left.suffix1+right.form+spacing+quoted left.suffix2+right.prefix2
+    across+kinds across+verdict+closing across+ending+starting ending+kinds starting+kinds
+    pair+leftPair+rightPair pair+leftAlone+rightAlone leftAlone+rightAlone+left.capital+right.capital
+    across+left.form across+right.form left.usual+right.usual+pair left.usual+right.form left.form+right.usual
+""".split()
+
+
+class WordGaps(Gaps):
+    def __init__(self, table: PieceTable, lexicon: Lexicon, ends_sentence: Array) -> None:
+        self.table = table
+        self._lexicon = lexicon
+        self._ends_sentence = ends_sentence
+        self._right_kinds = table.at(table.kinds, 1)
+
+        verdicts = table.rules_end_word.copy()
+        # A word keeps its period inside a sentence, and gives it up at the end.
+        is_period = (table.kinds == ord(".")) & (table.lengths == 1) & table.is_spaced
+        goes_on = table.at(table.is_word | table.is_one_of("("), 1)
+        verdicts[table.is_letters & table.at(is_period & goes_on, 1)] = False
+        verdicts[table.is_letters & table.at(is_period & ends_sentence, 1)] = True
+
+        is_whole = table.kinds >= WHOLE
+        must_end = ends_sentence | is_whole | table.at(is_whole, 1) | table.borders_kept
+        self.verdicts = (verdicts | table.is_spaced | must_end) & ~table.is_inside_kept
+        self.is_settled = must_end | table.is_inside_kept
+
+    def sides(self) -> tuple[Array, Array]:
+        return without_case(self.table.kinds), without_case(self._right_kinds)
+
+    def samples(self, templates: Templates, gaps: Array) -> Samples:
+        table = self.table
+        spacing = np.zeros(len(gaps), np.int64)
+        for distance in (-2, -1, 1, 2):
+            spacing = 2 * spacing + table.at(table.is_spaced, distance, True)[gaps]
+        left_kinds, right_kinds = self.sides()
+        facts = {
+            "verdict": self.verdicts[gaps],
+            "spacing": 2 * spacing + table.is_spaced[gaps],
+            "kinds": 2 * (1009 * left_kinds[gaps] + right_kinds[gaps]) + table.is_spaced[gaps],
+            "closing": np.minimum(table.earliest(self._ends_sentence)[gaps] - gaps, 3),
+            "chunk": table.chunk_hashes("form")[gaps],
+            "chunkShape": table.chunk_hashes("shape")[gaps],
+            "quoted": self._is_in_single_quotes()[gaps],
+        }
+        return extract(templates, table, {"left": gaps, "right": gaps + 1}, facts | self._known_tokens(gaps))
+
+    def _is_in_single_quotes(self) -> Array:
+        """Whether the last apostrophe before each gap started a chunk."""
+        table = self.table
+        is_quote = table.is_one_of("'")
+        opens = is_quote & (table.chunk_firsts == table.numbers)
+        quoted: Array = opens[table.latest(is_quote)]
+        return quoted
+
+    def _known_tokens(self, gaps: Array) -> dict[str, Array]:
+        """The longest known tokens that reach across each gap, that end at it and that start at it."""
+        table = self.table
+        frequencies = [self._lexicon.frequency[entries] for entries in self._lexicon.find_runs(table)]
+
+        def frequency(length: int, back: int) -> Array:
+            """Of the run of this many pieces that starts `back` pieces before the gap's left one."""
+            firsts = np.maximum(gaps - back, 0)
+            return np.where(table.before[gaps] >= back, frequencies[length - 1][firsts], 0)
+
+        longest = {name: np.zeros(len(gaps), np.int64) for name in ("across", "ending", "starting")}
+        for length in range(1, LONGEST + 1):
+            across = np.zeros(len(gaps), np.int64)
+            for back in range(length - 1):
+                across = np.maximum(across, frequency(length, back))
+            np.putmask(longest["across"], across, 3 * length + np.minimum(across, 2))
+            longest["ending"][frequency(length, length - 1) > 0] = length
+            longest["starting"][frequency(length, -1) > 0] = length
+        return longest | {
+            "pair": frequency(2, 0),
+            "leftPair": frequency(2, 1),
+            "rightPair": frequency(2, -1),
+            "leftAlone": frequency(1, 0),
+            "rightAlone": frequency(1, -1),
+        }
