@@ -36,7 +36,7 @@ class ParserSpec(msgspec.Struct):
     arcs: list[tuple[int, str]]
     templates: list[str]
     projectivity: Scheme
-    # Whether it learns from sentences that lack some heads, as it does once it starts from a trained parser.
+    # Whether it learns from sentences that lack some heads. One that starts from a trained parser does.
     takes_partial_trees: bool = False
 
 
@@ -65,7 +65,8 @@ class Parser(Component):
         self.actions = Actions(spec.arcs)
         self.templates = Templates(spec.templates, VOCABULARY)
         self.classes = len(self.actions)
-        self.explores = settings.oracle == "dynamic"
+        # Only the model's own choices make a lifelike path through the unknown part of a tree.
+        self.explores = settings.oracle == "dynamic" or spec.takes_partial_trees
         self._labels = np.array(self.actions.labels, object)
         self._is_marked = np.array([label != plain(label) for label in self.actions.labels])
         # Each training sentence's slab, by its id. Holding the sentence keeps that id from being reused.
@@ -87,7 +88,8 @@ class Parser(Component):
         settings: ParserSettings = setup.settings
         cls.is_wanted(corpus.sentences, setup)
         if setup.start:
-            earlier = msgspec.structs.replace(setup.start.spec, takes_partial_trees=True)
+            has_partial = any(NO_HEAD in sentence.heads for sentence in corpus.sentences)
+            earlier = msgspec.structs.replace(setup.start.spec, takes_partial_trees=has_partial)
         else:
             (templates,) = cls.templates_for(settings)
             has_morphology = settings.templates == "default" and corpus["feats"].any()

@@ -203,9 +203,9 @@ DEFAULT = """
 
 # Added to the default ones where the treebank has morphological features.
 MORPHOLOGY = """
-    s0.feats+s0.upos b0.feats+b0.upos s0.case+s0.upos+b0.upos+b0.verbForm s0.agreement+b0.agreement+s0.upos+b0.upos
-    s0.case+s0.person+b0.person+b0.upos b0.case+b0.upos+b1.case+b1.upos s0.verbForm+s0.upos+b0.verbForm+b0.upos
-    s0.case+b0.lemma
+    s0.feats+s0.upos b0.feats+b0.upos s0.case+s0.upos+b0.upos+b0.verbForm s0.case+b0.lemma
+    s0.agreement+b0.agreement+s0.upos+b0.upos s0.case+s0.person+b0.person+b0.upos
+    b0.case+b0.upos+b1.case+b1.upos s0.verbForm+s0.upos+b0.verbForm+b0.upos
 """.split()
 
 TEMPLATE_SETS = {"default": DEFAULT, "zhao-kit": ZHAO_KIT, "zhang-nivre": ZHANG_NIVRE}

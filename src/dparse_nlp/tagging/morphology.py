@@ -45,7 +45,8 @@ VOCABULARY = Vocabulary(nodes=("w", "noun", "verb", "nextNoun", "nextVerb"), anc
 TEMPLATES = """
     w.tag w.form+w.tag w.suffix1+w.upos w.suffix2+w.upos w.suffix3+w.upos w.suffix4+w.upos
     w.suffix2 w.suffix3 w.suffix4 w.suffix5 suffix6 suffix7 w.stem w.prefix3+w.upos w.shape+w.tag
-    w.ending+w.upos w.listed+w.suffix2 pair1+w.upos pair2+w.upos pair3+w.upos triple2 triple3 triple4 triple5 triple6 triple7
+    w.ending+w.upos w.listed+w.suffix2 pair1+w.upos pair2+w.upos pair3+w.upos
+    triple2 triple3 triple4 triple5 triple6 triple7
     w[-1].form+w.tag w[1].form+w.tag w[-1].tag+w.form w.form+w[1].tag w[-2].tag+w[-1].tag+w.tag
     w.tag+w[1].tag+w[2].tag w[-1].feats+w.upos w[1].feats+w.upos w[-1].case+w.suffix2 w[1].upos+w.suffix2
     noun.form+w.tag noun.feats+w.tag verb.form+w.tag verb.feats+w[-1].tag+w.tag
