@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dparse_nlp.corpora.sentence import Frame, Sentence, Span
 
-_CLAUSE_MARKS = frozenset(",.;:!?")
+CLAUSE_MARKS = frozenset(",.;:!?")
 # The prefixes of a role that continues an argument, and of one that refers to it.
 _PART_PREFIXES = ("C-", "R-")
 
@@ -41,7 +41,7 @@ def extent(sentence: Sentence, head: int, taken: set[int]) -> tuple[int, int]:
         word = head
         while is_under_head(word + step):
             word += step
-        while word != head and sentence.forms[word - 1] in _CLAUSE_MARKS:
+        while word != head and sentence.forms[word - 1] in CLAUSE_MARKS:
             word -= step
         return word
 

@@ -1,5 +1,6 @@
 import click
 
+from dparse_nlp.corpora.sentence import NO_HEAD, Span
 from dparse_nlp.display.terminal import sentence_text
 
 
@@ -33,3 +34,29 @@ def test_differences_show_without_colour(annotate):
     text = "\n".join(lines(found, gold))
     assert "[-dep ← 1-] {+dep ← 2+}" in text
     assert "[-A0-] {+A1+}" in text
+
+
+def test_spans_and_meanings(annotate):
+    sentence = annotate("Give her the book", [0, 1, 1, 1], give=(1, {2: "ARG2", 3: "ARG1", 4: "ARG1"}))
+    [frame] = sentence.frames
+    frame.spans = [Span(2, 2, "ARG2"), Span(3, 4, "ARG1")]
+    frame.meaning = "transfer\x1b"
+    frame.role_meanings = {"ARG1": "thing given"}
+    assert lines(sentence)[-3:] == [
+        "give    1  Give      — transfer\\x1b",
+        "  ARG2  2  her",
+        "  ARG1  3  the book  — thing given",
+    ]
+
+
+def test_spans_are_compared_by_their_edges_even_without_a_gold_tree(annotate):
+    found = annotate("Eat the pie now", [0, 3, 1, 1], eat=(1, {3: "A1", 4: "TMP"}))
+    gold = annotate("Eat the pie now", [NO_HEAD] * 4, eat=(1, {}))
+    gold.frames[0].spans = [Span(3, 3, "A1"), Span(4, 4, "TMP")]
+    assert lines(found, gold)[-3:] == ["  [-A1-]  3  the pie", "  {+A1+}     pie", "  TMP     4  now"]
+
+
+def test_a_chain_of_many_predicates_is_drawn(annotate):
+    frames = {f"w{word}": (word, {word + 1: "A"}) for word in range(1, 400)}
+    drawn = lines(annotate(" ".join("w" * 400), list(range(400)), **frames))
+    assert drawn[402].split() == ["A", "2", *"w" * 399]

@@ -4,12 +4,11 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 
 import click
 
 from dparse_nlp.cli._options import reader_options
-from dparse_nlp.corpora.files import input_name, is_standard_stream, write_text
+from dparse_nlp.corpora.files import input_name, refuse_overwriting, write_text
 from dparse_nlp.corpora.layouts import TEXT
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import Sentence
@@ -33,13 +32,11 @@ def command(path: str, output: str | None, gold: str | None, encoding: str, form
       dparse parse story.txt | dparse show
       dparse show parsed.conllu --gold test.conllu -o errors.html
     """
-    inputs = {Path(name).resolve() for name in (path, gold) if name}
-    if output and not is_standard_stream(output) and Path(output).resolve() in inputs:
-        raise DparseError(f"{output}: the page would replace its own input; choose another -o")
+    refuse_overwriting(output, [path, gold])
     sentences = _annotated(path, format, encoding)
     pairs: Iterable[tuple[Sentence, Sentence | None]]
     if gold:
-        references = read_gold(gold, format=format, encoding=encoding)
+        references = read_gold(gold, format=format, encoding=encoding, need_trees=False)
         pairs = ((found, expected) for expected, found in aligned(references, sentences))
     else:
         pairs = ((sentence, None) for sentence in sentences)

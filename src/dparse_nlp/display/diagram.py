@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeVar
 
-from dparse_nlp.corpora.extents import extent
+from dparse_nlp.corpora.extents import extent, phrases, role_meaning
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
 
 # "wrong" is the sentence's alone, and "gold" is the gold sentence's alone.
@@ -27,25 +27,28 @@ class Arc(NamedTuple):
     labels: list[Label]
 
 
-class Span(NamedTuple):
+class Bar(NamedTuple):
     """A predicate or an argument, with the words that go with it."""
 
     first: int
     last: int
-    head: int
+    head: int | None
     is_predicate: bool
     labels: list[Label]
+    # The roleset's gloss of the sense or the role, if it has one.
+    meaning: str
 
 
 class Diagram(NamedTuple):
     forms: list[str]
     tags: list[list[Label]]
     arcs: list[Arc]
-    frames: list[list[Span]]
+    # Each frame's bars, from left to right.
+    frames: list[list[Bar]]
 
     @classmethod
     def of(cls, sentence: Sentence, gold: Sentence | None = None) -> "Diagram":
-        """What `gold` leaves unannotated counts as right."""
+        """The drawing of a sentence, and of how `gold` differs. What that leaves unannotated is right."""
         gold = gold or sentence
         forms = list(map(visible, sentence.forms))
         return cls(forms, _tags(sentence, gold), _arcs(sentence, gold), list(_frames(sentence, gold)))
@@ -56,44 +59,58 @@ class Diagram(NamedTuple):
 
 
 def visible(text: str) -> str:
+    """The text with each character that a terminal or a browser would obey spelled out."""
     return UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def verdict(labels: list[Label]) -> Verdict:
-    """Of the arc or span that bears these labels. It is in the right place if both sides label it."""
+    """The verdict on the arc or bar that bears these labels. It is well placed if both sides label it."""
     verdicts = {label.verdict for label in labels}
     return verdicts.pop() if len(verdicts) == 1 else "plain"
 
 
 def _compare(found: list[tuple[Key, str]], expected: list[tuple[Key, str]]) -> dict[Key, list[Label]]:
-    ours, theirs = set(found), set(expected)
+    """The labels of both sides at each place."""
+    verdicts: dict[tuple[Key, str], Verdict] = dict.fromkeys(found, "wrong")
+    for pair in dict.fromkeys(expected):
+        verdicts[pair] = "plain" if pair in verdicts else "gold"
     labels: dict[Key, list[Label]] = {}
-    for pair in dict.fromkeys(found + expected):
-        side: Verdict = "gold" if pair not in ours else "plain" if pair in theirs else "wrong"
-        labels.setdefault(pair[0], []).append(Label(visible(pair[1]), side))
+    for (place, text), side in verdicts.items():
+        labels.setdefault(place, []).append(Label(visible(text), side))
     return labels
 
 
 def _tags(sentence: Sentence, gold: Sentence) -> list[list[Label]]:
     # A parsed CoNLL-2009 file passes the gold tags through; its own are in the P-columns.
     own = sentence if "tags" in sentence.predicted else sentence.supplied()
-    columns = [(own.upos, gold.upos), (own.xpos, gold.xpos), (sentence.xpos, gold.xpos)]
-    tags, gold_tags = next((pair for pair in columns if set(pair[0]) - {EMPTY}), columns[-1])
-    found = [(i, tag) for i, tag in enumerate(tags) if tag != EMPTY]
-    expected = [(i, tag if gold is sentence or gold_tags[i] == EMPTY else gold_tags[i]) for i, tag in found]
+    if set(own.upos) != {EMPTY}:
+        tags = own.upos
+        gold_tags = gold.upos
+    else:
+        tags = own.xpos if set(own.xpos) != {EMPTY} else sentence.xpos
+        gold_tags = gold.xpos
+    if gold is sentence:
+        gold_tags = tags
+    found = [(index, tag) for index, tag in enumerate(tags) if tag != EMPTY]
+    expected = [(index, tag if gold_tags[index] == EMPTY else gold_tags[index]) for index, tag in found]
     labels = _compare(found, expected)
-    return [labels.get(i, []) for i in range(len(sentence))]
+    return [labels.get(index, []) for index in range(len(sentence))]
+
+
+def _relations(sentence: Sentence) -> list[tuple[tuple[int, int], str]]:
+    words = enumerate(zip(sentence.heads, sentence.deprels, strict=True), 1)
+    return [((word, head), deprel) for word, (head, deprel) in words if head != NO_HEAD]
 
 
 def _arcs(sentence: Sentence, gold: Sentence) -> list[Arc]:
-    found, expected = (
-        [((i + 1, head), side.deprels[i]) for i, head in enumerate(side.heads) if head != NO_HEAD]
-        for side in (sentence, gold)
-    )
-    expected += [(ends, deprel) for ends, deprel in found if gold.heads[ends[0] - 1] == NO_HEAD]
-    labels = _compare(found, expected)
+    found = _relations(sentence)
+    unannotated = [
+        ((word, head), deprel) for (word, head), deprel in found if gold.heads[word - 1] == NO_HEAD
+    ]
+    labels = _compare(found, _relations(gold) + unannotated)
     heights = [0] * (len(sentence) + 1)  # Of the highest arc so far over the gap after each word.
-    arcs, stems = [], []
+    arcs = []
+    stems = []
     for word, head in sorted(labels, key=lambda ends: abs(ends[0] - ends[1])):
         if head in (0, word):
             stems.append((word, head))
@@ -103,22 +120,65 @@ def _arcs(sentence: Sentence, gold: Sentence) -> list[Arc]:
         heights[left:right] = [level] * (right - left)
         arcs.append(Arc(word, head, level, labels[word, head]))
     # A root, or a word that heads itself, hangs from above all else.
-    return arcs + [Arc(word, head, max(heights) + 1, labels[word, head]) for word, head in stems]
+    top = max(heights) + 1
+    return arcs + [Arc(word, head, top, labels[word, head]) for word, head in stems]
 
 
-def _frames(sentence: Sentence, gold: Sentence) -> Iterator[list[Span]]:
-    found = {frame.predicate: _roles(frame) for frame in sentence.frames or ()}
-    expected = found if gold.frames is None else {frame.predicate: _roles(frame) for frame in gold.frames}
+def _frames(sentence: Sentence, gold: Sentence) -> Iterator[list[Bar]]:
+    if gold.frames is None:
+        gold = sentence
+    found = {frame.predicate: frame for frame in sentence.frames or ()}
+    expected = {frame.predicate: frame for frame in gold.frames or ()}
+    both_have_spans = all(any(frame.spans for frame in side.values()) for side in (found, expected))
+    lacks_heads = any(frame.spans and not frame.arguments for frame in [*found.values(), *expected.values()])
     for predicate in sorted(found | expected):
-        labels = _compare(found.get(predicate, []), expected.get(predicate, []))
-        spans = []
-        for word in sorted(labels):
+        frame = found.get(predicate)
+        gold_frame = expected.get(predicate)
+        if both_have_spans or lacks_heads:
+            bars = _bars_by_edges(predicate, sentence, frame, gold, gold_frame)
+        else:
+            bars = _bars_by_heads(predicate, sentence, frame, gold_frame)
+        yield sorted(bars, key=lambda bar: (bar.first, bar.last))
+
+
+def _bars_by_heads(
+    predicate: int, sentence: Sentence, frame: Frame | None, gold: Frame | None
+) -> Iterator[Bar]:
+    def roles(side: Frame | None) -> list[tuple[int, str]]:
+        return [(predicate, side.sense), *side.arguments] if side else []
+
+    labels = _compare(roles(frame), roles(gold))
+    taken = set(labels)
+    own = {argument.head: argument for argument in reversed(frame.arguments)} if frame else {}
+    for word, word_labels in labels.items():
+        if word == predicate:
+            yield Bar(word, word, word, True, word_labels, _sense_meaning(frame))
+        elif frame and word in own:
+            span = frame.span_of(own[word])
+            first, last = (span.first, span.last) if span else extent(sentence, word, taken)
+            yield Bar(first, last, word, False, word_labels, _role_meaning(frame, own[word].role))
+        else:
             # The tree that could give a missed argument its other words is not the one drawn.
-            alone = word == predicate or verdict(labels[word]) == "gold"
-            first, last = (word, word) if alone else extent(sentence, word, set(labels))
-            spans.append(Span(first, last, word, word == predicate, labels[word]))
-        yield spans
+            yield Bar(word, word, word, False, word_labels, "")
 
 
-def _roles(frame: Frame) -> list[tuple[int, str]]:
-    return [(frame.predicate, frame.sense), *frame.arguments]
+def _bars_by_edges(
+    predicate: int, sentence: Sentence, frame: Frame | None, gold: Sentence, gold_frame: Frame | None
+) -> Iterator[Bar]:
+    senses = [[(predicate, side.sense)] if side else [] for side in (frame, gold_frame)]
+    yield Bar(predicate, predicate, predicate, True, _compare(*senses)[predicate], _sense_meaning(frame))
+    found = phrases(sentence, frame) if frame else []
+    expected = phrases(gold, gold_frame) if gold_frame else []
+    roles = [[((phrase.first, phrase.last), phrase.role) for phrase in side] for side in (found, expected)]
+    phrase_at = {(phrase.first, phrase.last): phrase for phrase in expected + found}
+    for edges, labels in _compare(*roles).items():
+        phrase = phrase_at[edges]
+        yield Bar(*edges, phrase.head, False, labels, _role_meaning(frame, phrase.role))
+
+
+def _sense_meaning(frame: Frame | None) -> str:
+    return visible(frame.meaning or "") if frame else ""
+
+
+def _role_meaning(frame: Frame | None, role: str) -> str:
+    return visible(role_meaning(frame, role) or "") if frame else ""

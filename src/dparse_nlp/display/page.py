@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.display.diagram import Arc, Diagram, Label, Span, verdict, visible
+from dparse_nlp.display.diagram import Arc, Bar, Diagram, Label, verdict, visible
 
 # Colours are mixed with the text's own, which suits them to whatever theme a notebook has.
 STYLE = """
@@ -35,6 +35,8 @@ STYLE = """
 .dparse .dp-stem.dp-gold{margin-inline:0 18px}
 .dparse .dp-span{margin:5px 2px 0;padding:2px 6px;border:1px solid transparent;border-radius:5px;
  font-size:12px;color:var(--role);background:color-mix(in srgb,currentColor 13%,transparent)}
+.dparse .dp-meaning{margin:auto;contain:inline-size;white-space:normal;overflow-wrap:anywhere;
+ font-size:11px;font-style:italic;font-weight:400}
 .dparse .dp-predicate{color:var(--sense);font-weight:600}
 .dparse .dp-span.dp-wrong,.dparse del{color:var(--wrong)}
 .dparse .dp-span.dp-gold,.dparse ins{color:var(--gold)}
@@ -55,6 +57,9 @@ LEGEND = (
     '<p class="dparse"><del>Red and struck out</del> is not in the gold file. '
     "<ins>Green, and underlined or dashed</ins>, is only in the gold file.</p>\n"
 )
+_COLUMNS_PER_WORD = 3
+# A gloss widens its bar to this many characters, and then wraps.
+_MEANING_WIDTH = 16
 _MARKUP = {"plain": "{}", "wrong": "<del>{}</del>", "gold": "<ins>{}</ins>"}
 
 
@@ -86,8 +91,9 @@ def _drawing(diagram: Diagram) -> str:
         boxes.append(_box("word", words_row, word, word, f"<bdi>{escape(form)}</bdi>"))
         boxes.append(_box("tag", words_row + 1, word, word, _labels(tags)))
     boxes += (_arc(arc, words_row) for arc in diagram.arcs)
-    for row, spans in enumerate(diagram.frames, words_row + 2):
-        boxes += (_span(span, row) for span in spans)
+    lanes = [lane for bars in diagram.frames for lane in _lanes(bars)]
+    for row, lane in enumerate(lanes, words_row + 2):
+        boxes += (_bar(bar, row) for bar in lane)
     columns = f"repeat({len(diagram.forms)},max-content max-content minmax(min-content,0fr))"
     # The last two classes stop a notebook from reading the words between two dollar signs as TeX.
     return (
@@ -97,28 +103,61 @@ def _drawing(diagram: Diagram) -> str:
 
 
 def _arc(arc: Arc, words_row: int) -> str:
-    """Each level has a row for labels, and under it one in which its arcs begin."""
-    row, word, head = words_row - 2 * arc.level, _middle(arc.word), _middle(arc.head)
+    """An arc and its label. Each level has a row for labels, and under it one in which its arcs begin."""
+    row = words_row - 2 * arc.level
+    word = _middle(arc.word)
+    head = _middle(arc.head)
     # The label takes the gap next to its word, where no arc can cross it and a long arc cannot hide it.
     if arc.head in (0, arc.word):
-        shape, ends, label_ends = "stem", (word - 1, word + 1), (word - 1, word + 1)
+        shape = "stem"
+        ends = label_ends = (word - 1, word + 1)
     elif head < word:
-        shape, ends, label_ends = "forward", (head, word), (word - 3, word)
+        shape = "forward"
+        ends = (head, word)
+        label_ends = (word - _COLUMNS_PER_WORD, word)
     else:
-        shape, ends, label_ends = "backward", (word, head), (word, word + 3)
+        shape = "backward"
+        ends = (word, head)
+        label_ends = (word, word + _COLUMNS_PER_WORD)
     label = _cell("label", (row, row + 1), label_ends, _labels(arc.labels))
     return label + _cell(f"arc dp-{shape} dp-{verdict(arc.labels)}", (row + 1, words_row), ends)
 
 
-def _span(span: Span, row: int) -> str:
-    side = verdict(span.labels)
-    kind = f"span dp-{side}" + " dp-predicate" * span.is_predicate
-    box = _box(kind, row, span.first, span.last, _labels(span.labels))
-    return box + _box(f"head dp-{side}", row, span.head, span.head) * (span.first < span.last)
+def _lanes(bars: list[Bar]) -> list[list[Bar]]:
+    """A frame's bars in rows: one, unless a gold span overlaps the sentence's own."""
+    lanes: list[list[Bar]] = []
+    own = [bar for bar in bars if verdict(bar.labels) != "gold"]
+    missed = [bar for bar in bars if verdict(bar.labels) == "gold"]
+    covered: list[set[int]] = []
+    for bar in own + missed:
+        words = range(bar.first, bar.last + 1)
+        free = next((lane for lane, taken in enumerate(covered) if taken.isdisjoint(words)), len(lanes))
+        if free == len(lanes):
+            lanes.append([])
+            covered.append(set())
+        lanes[free].append(bar)
+        covered[free].update(words)
+    return lanes
+
+
+def _bar(bar: Bar, row: int) -> str:
+    side = verdict(bar.labels)
+    kind = f"span dp-{side} dp-predicate" if bar.is_predicate else f"span dp-{side}"
+    content = _labels(bar.labels)
+    if bar.meaning:
+        width = min(len(bar.meaning), _MEANING_WIDTH)
+        content += (
+            f'<div class="dp-meaning" dir="auto" style="min-width:{width}ch">{escape(bar.meaning)}</div>'
+        )
+    box = _box(kind, row, bar.first, bar.last, content)
+    if bar.head and bar.first < bar.last:
+        box += _box(f"head dp-{side}", row, bar.head, bar.head)
+    return box
 
 
 def _middle(word: int) -> int:
-    return 3 * word - 1
+    """The grid line through the middle of a word."""
+    return _COLUMNS_PER_WORD * word - 1
 
 
 def _box(kind: str, row: int, first: int, last: int, content: str = "") -> str:
@@ -126,7 +165,9 @@ def _box(kind: str, row: int, first: int, last: int, content: str = "") -> str:
 
 
 def _cell(kind: str, rows: tuple[int, int], columns: tuple[int, int], content: str = "") -> str:
-    area = f"{rows[0]}/{columns[0]}/{rows[1]}/{columns[1]}"
+    top, bottom = rows
+    left, right = columns
+    area = f"{top}/{left}/{bottom}/{right}"
     return f'<div class="dp-{kind}" style="grid-area:{area}">{content}</div>'
 
 

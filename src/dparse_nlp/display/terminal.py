@@ -1,84 +1,113 @@
 """A sentence for the terminal: a word a line with the tree at its left, and then the frames."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 
 import click
 from rich.cells import cell_len
 
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
-from dparse_nlp.display.diagram import Diagram, Label, verdict, visible
+from dparse_nlp.display.diagram import Bar, Diagram, Label, verdict, visible
+
+# Glosses line up after phrases of up to this width.
+_PHRASE_WIDTH = 40
+_MARKUP = {"plain": "{}", "wrong": "[-{}-]", "gold": "{{+{}+}}"}
+_COLOURS = {"wrong": "red", "gold": "green"}
+# Where a word meets an upright stroke, by whether it is the head, and by its place on the stroke.
+_JOINTS = {
+    True: {"top": "┬", "middle": "┼", "bottom": "┴"},
+    False: {"top": "╭", "middle": "├", "bottom": "╰"},
+}
 
 
 def sentence_text(sentence: Sentence, gold: Sentence | None = None) -> str:
-    """With ANSI colours, though nothing is told by colour alone."""
+    """The drawing, with ANSI colours, though nothing is told by colour alone."""
     diagram = Diagram.of(sentence, gold)
-    branches, digits = _branches(sentence.heads), len(str(len(sentence)))
-    heads: list[list[str]] = [[] for _ in diagram.forms]
+    digits = len(str(len(sentence)))
+    lines = [click.style(visible(sentence.place), dim=True)]
+    for branch, word in zip(_branches(sentence.heads), _words(diagram, digits), strict=True):
+        lines.append(f"{branch} {word}")
+    for bars in diagram.frames:
+        lines.append("")
+        lines += _frame(bars, diagram.forms, digits)
+    return "\n".join(lines) + "\n\n"
+
+
+def _words(diagram: Diagram, digits: int) -> Iterator[str]:
+    relations: list[list[str]] = [[] for _ in diagram.forms]
     for arc in sorted(diagram.arcs, key=lambda arc: verdict(arc.labels) == "gold"):
-        heads[arc.word - 1].append(_labels(arc.labels, "cyan", f" ← {arc.head}" if arc.head else ""))
-    words = [
-        [f"{branches[i]} {i + 1:>{digits}}", form, _labels(diagram.tags[i]), " ".join(heads[i])]
-        for i, form in enumerate(diagram.forms)
-    ]
-    lines = chain([click.style(visible(sentence.place), dim=True)], _columns(words), _frames(diagram), [""])
-    return "".join(f"{line}\n" for line in lines)
+        head = f" ← {arc.head}" if arc.head else ""
+        relations[arc.word - 1].append(_labels(arc.labels, "cyan", head))
+    ids = [f"{word:>{digits}}" for word in range(1, len(diagram.forms) + 1)]
+    tags = list(map(_labels, diagram.tags))
+    return _lines(ids, _padded(diagram.forms), _padded(tags), list(map(" ".join, relations)))
 
 
 def _branches(heads: list[int]) -> list[str]:
-    """Each head has one upright stroke, right of its own head's, from which its dependents branch."""
+    """The tree's lines. A head has one upright stroke, right of its own head's, that its dependents join."""
     dependents = defaultdict(list)
     for word, head in enumerate(heads, 1):
         dependents[head].append(word)
-    order = [0, NO_HEAD]
-    for head in order:
-        order += dependents[head]
-    in_cycles = sorted(dependents.keys() - set(order))
+    top_down = dependents[0] + dependents[NO_HEAD]
+    for head in top_down:
+        top_down += dependents[head]
+    in_cycles = sorted(dependents.keys() - {0, NO_HEAD, *top_down})
 
-    # A row is built from right to left, a column for each upright that passes it.
-    rows: list[list[str]] = [[] for _ in range(len(heads) + 1)]
-    for head in reversed(order[2:] + in_cycles):
+    # A row is built from right to left, two characters for each upright that passes it.
+    rows = [""] * (len(heads) + 1)
+    for head in reversed(top_down + in_cycles):
         if words := set(dependents[head]) - {head}:
-            top, bottom = min(head, *words), max(head, *words)
-            column = max(map(len, rows[top : bottom + 1]))
-            for word in range(top, bottom + 1):
-                row, end = rows[word], (word == top) - (word == bottom)
-                if word == head or word in words:
-                    row[:] = [cell.replace(" ", "─") for cell in row] + ["──"] * (column - len(row))
-                    row.append(("┼┬┴" if word == head else "├╭╰")[end] + "─")
-                else:
-                    row += ["  "] * (column - len(row)) + ["│ "]
-    width = max(map(len, rows))
-    return [
-        "".join(reversed(row)).rjust(2 * width + 1, "─" if head == 0 else " ")
-        for row, head in zip(rows[1:], heads, strict=True)
+            _draw_upright(rows, head, words)
+    width = max(map(len, rows)) + 1
+    return [row.rjust(width, "─" if head == 0 else " ") for row, head in zip(rows[1:], heads, strict=True)]
+
+
+def _draw_upright(rows: list[str], head: int, dependents: set[int]) -> None:
+    top = min(head, *dependents)
+    bottom = max(head, *dependents)
+    places = {top: "top", bottom: "bottom"}
+    depth = max(map(len, rows[top : bottom + 1]))
+    for word in range(top, bottom + 1):
+        if word == head or word in dependents:
+            joint = _JOINTS[word == head][places.get(word, "middle")]
+            rows[word] = joint + "─" + rows[word].replace(" ", "─").rjust(depth, "─")
+        else:
+            rows[word] = "│ " + rows[word].rjust(depth)
+
+
+def _frame(bars: list[Bar], forms: list[str], digits: int) -> Iterator[str]:
+    bars = sorted(bars, key=lambda bar: not bar.is_predicate)
+    names = [
+        _labels(bar.labels, "magenta") if bar.is_predicate else "  " + _labels(bar.labels, "blue")
+        for bar in bars
     ]
+    heads = [f"{bar.head or '':>{digits}}" for bar in bars]
+    phrases = [_phrase(bar, forms) for bar in bars]
+    if not any(bar.meaning for bar in bars):
+        return _lines(_padded(names), heads, phrases)
+    meanings = [bar.meaning and click.style(f"— {bar.meaning}", dim=True) for bar in bars]
+    return _lines(_padded(names), heads, _padded(phrases, _PHRASE_WIDTH), meanings)
 
 
-def _frames(diagram: Diagram) -> Iterator[str]:
-    for spans in diagram.frames:
-        rows = []
-        for span in sorted(spans, key=lambda span: not span.is_predicate):
-            words = diagram.forms[span.first - 1 : span.last]
-            words[span.head - span.first] = click.style(diagram.forms[span.head - 1], underline=True)
-            name = (
-                _labels(span.labels, "magenta") if span.is_predicate else "  " + _labels(span.labels, "blue")
-            )
-            rows.append([name, f"{span.head:>{len(str(len(diagram.forms)))}}", " ".join(words)])
-        yield ""
-        yield from _columns(rows)
+def _phrase(bar: Bar, forms: list[str]) -> str:
+    words = forms[bar.first - 1 : bar.last]
+    if bar.head:
+        words[bar.head - bar.first] = click.style(forms[bar.head - 1], underline=True)
+    return " ".join(words)
 
 
 def _labels(labels: list[Label], colour: str | None = None, suffix: str = "") -> str:
-    styles = {"plain": ("{}", colour), "wrong": ("[-{}-]", "red"), "gold": ("{{+{}+}}", "green")}
-    return " ".join(
-        click.style(styles[side][0].format(text + suffix), fg=styles[side][1]) for text, side in labels
-    )
+    marked = [(_MARKUP[side].format(text + suffix), _COLOURS.get(side, colour)) for text, side in labels]
+    return " ".join(click.style(text, fg=colour) for text, colour in marked)
 
 
-def _columns(rows: list[list[str]]) -> Iterator[str]:
-    sizes = [[cell_len(click.unstyle(cell)) for cell in row] for row in rows]
-    widths = [max(column) for column in zip(*sizes, strict=True)]
-    for row, size in zip(rows, sizes, strict=True):
-        yield "  ".join(cell + " " * (widths[i] - size[i]) for i, cell in enumerate(row)).rstrip(" ")
+def _padded(cells: list[str], most: int = sys.maxsize) -> list[str]:
+    """The cells as wide as the widest, or as `most`. Colours take no room, and wide characters double."""
+    sizes = [cell_len(click.unstyle(cell)) for cell in cells]
+    width = min(max(sizes), most)
+    return [cell + " " * (width - size) for cell, size in zip(cells, sizes, strict=True)]
+
+
+def _lines(*columns: list[str]) -> Iterator[str]:
+    return ("  ".join(row).rstrip(" ") for row in zip(*columns, strict=True))
