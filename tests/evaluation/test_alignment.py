@@ -145,3 +145,8 @@ def test_different_characters_are_refused_with_both_places(texts, message):
     system = [sentence(text, place=f"sys:{line}") for line, text in enumerate(texts, 1)]
     with pytest.raises(DparseError, match=f"^{message}; parse the gold file's own text"):
         score_aligned(gold, system)
+
+
+def test_a_multiword_token_of_white_space_is_aligned_like_any_other():
+    blank = sentence("a b c", multiwords=[Multiword(1, 2, "\u00a0")])
+    assert score_aligned([blank], [blank]).measures["words"] == (100, 100)

@@ -31,11 +31,12 @@ class _Descriptor(io.FileIO):
 def explaining_stdout_errors() -> Iterator[None]:
     """Within the block, a write to a full or closed `sys.stdout` raises a DparseError."""
     stdout = sys.stdout
+    is_own = stdout is sys.__stdout__
     if stdout is None:
         # It is closed. A read-only stand-in fails only the commands that have something to print.
         descriptor = _Descriptor(os.open(os.devnull, os.O_RDONLY), "w")
         encoding = "utf-8"
-    elif stdout is sys.__stdout__ and not stdout.isatty():
+    elif is_own and not stdout.isatty():
         stdout.flush()
         descriptor = _Descriptor(stdout.fileno(), "w", closefd=False)
         encoding = stdout.encoding

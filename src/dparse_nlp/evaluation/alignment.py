@@ -52,8 +52,9 @@ class Segmentation:
                 start = end
                 end += len(spelling)
                 text.token_stretches.append((start, end))
+                in_multiword = bool(parts) and end > start  # A blank token cannot open a region.
                 for word in parts or [spelling]:
-                    text.words.append(PlacedWord(start, end, bool(parts), word.lower()))
+                    text.words.append(PlacedWord(start, end, in_multiword, word.lower()))
             text.sentence_stretches.append((sentence_start, end))
         text.characters = "".join(spellings)
         return text

@@ -81,7 +81,7 @@ class Scores:
 
     @property
     def has_trees(self) -> bool:
-        return self.counts.gold_heads > 0
+        return self.counts.words > 0 or self.counts.gold_heads > 0
 
     @property
     def has_spans(self) -> bool:
