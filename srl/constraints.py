@@ -1,72 +1,97 @@
-"""No predicate takes the same core role twice."""
+"""No predicate takes the same core role twice, or one that its roleset lacks."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from dparse_nlp.corpora.extents import base_role
 from dparse_nlp.features.choice import NEGLIGIBLE
 from dparse_nlp.features.kernels import Array, kernel
+from dparse_nlp.srl.labels import number_of
 
-# A0, ARG0 and arg0-agt, but not R-A0 or C-ARG0.
-_CORE_ROLE = re.compile(r"a(?:rg)?([0-9])(?:-.*)?", re.IGNORECASE)
+NO_ROLE = 0
 
 
-def core_bits(cells: Sequence[Sequence[str]]) -> Array:
-    """For each class, a bit for each numbered role in it."""
-    matches = ({m[1] for role in cell if (m := _CORE_ROLE.fullmatch(role))} for cell in cells)
-    return np.array([sum(1 << int(number) for number in numbers) for numbers in matches], np.int64)
+def role_bits(roles: Iterable[str]) -> int:
+    """A bit for each numbered role."""
+    return sum(1 << number for number in set(map(number_of, roles)) if number is not None)
+
+
+class Constraints:
+    """Chooses among classes that each stand for some roles."""
+
+    def __init__(self, cells: Sequence[Sequence[str]]) -> None:
+        # A part such as C-ARG1 needs the roleset to have ARG1, but does not use it up.
+        self._takes = np.array(list(map(role_bits, cells)), np.int64)
+        self._needs = np.array([role_bits(map(base_role, cell)) for cell in cells], np.int64)
+
+    def legal(self, lacks: Array) -> Array:
+        """bool [rows, classes], from the bits of the roles that each row's roleset lacks."""
+        distinct, numbers = np.unique(lacks, return_inverse=True)
+        legal: Array = (distinct[:, None] & self._needs == 0)[numbers]
+        return legal
+
+    def assign(self, scores: Array, predicates: Array, lacks: Array) -> tuple[Array, Array]:
+        """Each candidate's class and, where it has a role, that role's probability.
+
+        The most probable claim on a core role wins it. The losers take their next best class.
+        """
+        chosen = np.zeros(len(scores), np.intp)
+        probability = np.zeros(len(scores), np.float32)
+        is_open = np.ones(len(scores), bool)
+        rows = np.ascontiguousarray(predicates), np.ascontiguousarray(lacks)
+        _assign(scores, *rows, self._takes, self._needs, chosen, probability, is_open)
+        return chosen, probability
 
 
 @kernel
-def _pick(scores: Array, core: Array, taken: int, row: int, chosen: Array, probability: Array) -> None:
-    best, top = 0, scores[row, 0]
-    for role in range(1, len(core)):
-        top = max(top, scores[row, role])
-        if scores[row, role] > scores[row, best] and not core[role] & taken:
-            best = role
-    chosen[row] = best
-    if best:
-        total = 0.0
-        for role in range(len(core)):
-            if scores[row, role] - top > NEGLIGIBLE:
-                total += math.exp(scores[row, role] - top)
-        probability[row] = math.exp(scores[row, best] - top) / total
+def _pick(scores: Array, takes: Array, needs: Array, lacks: int, taken: int) -> tuple[int, float]:
+    """One candidate's best class among those left, and its probability among those of the roleset."""
+    best = NO_ROLE
+    top = scores[NO_ROLE]
+    for role in range(1, len(takes)):
+        if scores[role] > scores[best] and not needs[role] & lacks:
+            top = max(top, scores[role])
+            if not takes[role] & taken:
+                best = role
+    if best == NO_ROLE:
+        return best, 0.0
+    total = 0.0
+    for role in range(len(takes)):
+        if scores[role] - top > NEGLIGIBLE and not needs[role] & lacks:
+            total += math.exp(scores[role] - top)
+    return best, math.exp(scores[best] - top) / total
 
 
 @kernel
 def _assign(
-    scores: Array, predicates: Array, core: Array, chosen: Array, probability: Array, open_: Array
+    scores: Array,
+    predicates: Array,
+    lacks: Array,
+    takes: Array,
+    needs: Array,
+    chosen: Array,
+    probability: Array,
+    is_open: Array,
 ) -> None:
     start = 0
     while start < len(predicates):
-        end, taken = start, 0
+        end = start
         while end < len(predicates) and predicates[end] == predicates[start]:
-            _pick(scores, core, 0, end, chosen, probability)
+            chosen[end], probability[end] = _pick(scores[end], takes, needs, lacks[end], 0)
             end += 1
+        taken = 0
         while True:
             winner = -1
             for row in range(start, end):
-                if open_[row] and core[chosen[row]] & taken:
-                    _pick(scores, core, taken, row, chosen, probability)
-                if (
-                    open_[row]
-                    and core[chosen[row]]
-                    and (winner < 0 or probability[row] > probability[winner])
-                ):
+                if is_open[row] and takes[chosen[row]] & taken:
+                    chosen[row], probability[row] = _pick(scores[row], takes, needs, lacks[row], taken)
+                is_claim = is_open[row] and takes[chosen[row]] != 0
+                if is_claim and (winner < 0 or probability[row] > probability[winner]):
                     winner = row
             if winner < 0:
                 break
-            taken, open_[winner] = taken | core[chosen[winner]], False
+            taken |= takes[chosen[winner]]
+            is_open[winner] = False
         start = end
-
-
-def assign_roles(scores: Array, predicates: Array, core: Array) -> tuple[Array, Array]:
-    """Each candidate's class (0 is no role) and, where it has a role, that role's probability.
-
-    The most probable claim on a core role wins it. The losers take their next best class.
-    """
-    chosen, probability = np.zeros(len(scores), np.intp), np.zeros(len(scores), np.float32)
-    _assign(scores, np.ascontiguousarray(predicates), core, chosen, probability, np.ones(len(scores), bool))
-    return chosen, probability

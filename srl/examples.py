@@ -1,51 +1,105 @@
 """Annotated sentences as the semantic tasks learn from them."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Frame, Sentence
+from dparse_nlp.corpora.frames import heads_of_spans
+from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Argument, Frame, Sentence, Span
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.features.settings import Amount, Count, Dropout, Learning, Probability, Rate
-from dparse_nlp.features.words import Batch, hash_texts
-from dparse_nlp.srl.syntax import analyse
+from dparse_nlp.features.words import Batch, hash_text, hash_texts
+from dparse_nlp.srl.syntax import CORE_RELATIONS, analyse
 
-TemplateChoice = Literal["default", "che"] | list[str]
-
-
-class SrlSettings(Learning, frozen=True):
-    epochs: Count = 5
-    learning_rate: Rate = 0.2
-    feature_dropout: Dropout = 0.2
-    margin: Amount = 2.0
-    predicate_templates: TemplateChoice = "default"
-    sense_templates: TemplateChoice = "default"
-    role_templates: TemplateChoice = "default"
-    pruning_order: Count = 2
-    # How often a training sentence is shown with its gold tree rather than its jackknifed one.
-    gold_trees: Probability = 0.2
+# The roles that one word has for one predicate. It is one class, also when it holds several.
+Cell = tuple[str, ...]
 
 
 def is_annotated(sentence: Sentence) -> bool:
     """False also where predicates are marked, and nothing more."""
-    return sentence.frames is not None and all(f.sense != EMPTY or f.arguments for f in sentence.frames)
+    if sentence.frames is None:
+        return False
+    return all(frame.sense != EMPTY or frame.arguments or frame.spans for frame in sentence.frames)
 
 
-class Examples(NamedTuple):
+def annotated_frames(sentences: Iterable[Sentence]) -> list[Frame]:
+    return [frame for sentence in sentences if is_annotated(sentence) for frame in sentence.frames or ()]
+
+
+class Filler(NamedTuple):
+    """The word that stands for an argument, by its ID."""
+
+    head: int
+    cell: Cell
+    span: Span | None
+
+
+def _main_head(sentence: Sentence, heads: list[int]) -> int:
+    """Of `him to go`, it is `go`, as it would be without `him`. Of `we all`, it is `we`."""
+    core = [head for head in heads if hash_text(sentence.deprels[head - 1]) in CORE_RELATIONS]
+    words = [head for head in heads if sentence.upos[head - 1] != "PUNCT"]
+    return core[-1] if core else (words or heads)[0]
+
+
+def fillers(sentence: Sentence, frame: Frame, arguments: list[Argument]) -> list[Filler]:
+    """One for each span, however many heads it has, and one for each head outside the spans."""
+    found: dict[int, Filler] = {}
+    heads_by_span: dict[Span, list[int]] = {}
+    for argument in arguments:
+        head, role = argument
+        if span := frame.span_of(argument):
+            heads_by_span.setdefault(span, []).append(head)
+        else:
+            found[head] = Filler(head, (*found[head].cell, role) if head in found else (role,), None)
+    for span, heads in heads_by_span.items():
+        head = heads[0] if len(heads) == 1 else _main_head(sentence, heads)
+        found[head] = Filler(head, (*found[head].cell, span.role) if head in found else (span.role,), span)
+    return list(found.values())
+
+
+@dataclass
+class Examples:
     batch: Batch
     links: Array
-    predicates: Array  # The word number of each frame.
+    predicates: Array  # The word number of each frame, ascending.
     frames: list[Frame]
 
+    @classmethod
+    def of(cls, batch: Batch, gold_trees: float = 0, rng: np.random.Generator | None = None) -> "Examples":
+        """On a copy of the batch, in which that share of the sentences have their gold trees."""
+        batch = batch.copy()
+        draws = rng.random(len(batch.sentences)) if rng else np.ones(len(batch.sentences))
+        predicates: list[int] = []
+        frames: list[Frame] = []
+        for start, sentence, draw in zip(batch.starts.tolist(), batch.sentences, draws, strict=False):
+            if draw < gold_trees and NO_HEAD not in sentence.heads:
+                words = slice(start, start + len(sentence))
+                batch.heads[words] = sentence.heads
+                batch["deprel"][words] = hash_texts(sentence.deprels)
+            if sentence.frames and is_annotated(sentence):
+                frames += sentence.frames
+                predicates += [start + frame.predicate - 1 for frame in sentence.frames]
+        return cls(batch, analyse(batch), np.array(predicates, np.int64), frames)
 
-def examples(batch: Batch, gold_trees: float, rng: np.random.Generator) -> Examples:
-    batch, predicates, frames = batch.copy(), [], []
-    draws = rng.random(len(batch.sentences))
-    for start, sentence, draw in zip(batch.starts.tolist(), batch.sentences, draws, strict=False):
-        if draw < gold_trees and NO_HEAD not in sentence.heads:
-            words = slice(start, start + len(sentence))
-            batch.heads[words], batch["deprel"][words] = sentence.heads, hash_texts(sentence.deprels)
-        if sentence.frames and is_annotated(sentence):
-            frames += sentence.frames
-            predicates += [start + frame.predicate - 1 for frame in sentence.frames]
-    return Examples(batch, analyse(batch), np.array(predicates, np.int64), frames)
+    @property
+    def senses(self) -> list[str]:
+        return [frame.sense for frame in self.frames]
+
+    def fillers(self, rows: Array) -> list[tuple[int, int, Filler]]:
+        """Those of these frames, each after its predicate's word number and its own."""
+        batch = self.batch
+        starts = batch.starts.tolist()
+        predicates = self.predicates[rows]
+        numbers = np.searchsorted(batch.starts, predicates, side="right") - 1
+        found = []
+        for row, predicate, number in zip(rows.tolist(), predicates.tolist(), numbers.tolist(), strict=True):
+            frame = self.frames[row]
+            start = starts[number]
+            arguments = frame.arguments
+            if frame.spans and not arguments:
+                # The sentence has no tree of its own, so the parser's gives the heads.
+                arguments = heads_of_spans(frame.spans, batch.heads[start : starts[number + 1]].tolist())
+            for filler in fillers(batch.sentences[number], frame, arguments):
+                found.append((predicate, start + filler.head - 1, filler))
+        return found

@@ -1,53 +1,47 @@
-"""The semantic pipeline: predicates, then senses, then roles."""
+"""The semantic component: predicates, then senses, then roles, then their spans."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
-from dparse_nlp.components.annotation import Annotation, Calibrate, uncalibrated
+from dparse_nlp.components.annotation import Annotation
 from dparse_nlp.components.component import Component, Figure, Lesson, Outcomes, Setup, Trial
-from dparse_nlp.corpora.sentence import Argument, Frame, Sentence
-from dparse_nlp.features.samples import Scorer
+from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.corpora.sentence import Frame, Sentence
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.samples import Task
 from dparse_nlp.features.templates import Templates
-from dparse_nlp.features.words import Batch
-from dparse_nlp.srl.examples import SrlSettings, is_annotated
+from dparse_nlp.features.words import NO_WORD, Batch, hash_texts
+from dparse_nlp.srl.assembly import Assembler
+from dparse_nlp.srl.edges import EDGE_VOCABULARY
+from dparse_nlp.srl.examples import Examples, annotated_frames, is_annotated
+from dparse_nlp.srl.knowledge import Knowledge
+from dparse_nlp.srl.lexicon import Lexicon, pack_rolesets
+from dparse_nlp.srl.nodes import WORD_VOCABULARY
+from dparse_nlp.srl.pairs import PAIR_VOCABULARY
 from dparse_nlp.srl.predicates import Predicates
-from dparse_nlp.srl.roles import Cell, Roles, collect_cells
-from dparse_nlp.srl.senses import Inventory, Senses
+from dparse_nlp.srl.roles import Heads, Roles
+from dparse_nlp.srl.senses import SENSE_VOCABULARY, Senses
+from dparse_nlp.srl.settings import SrlSettings
+from dparse_nlp.srl.sieve import barren_kinds
+from dparse_nlp.srl.spans import Spans, arguments_of, role_code, tree_spans
+from dparse_nlp.srl.spec import LabelerSpec, learn_spec, templates_of, warn_of_poor_coverage
 from dparse_nlp.srl.syntax import analyse
-from dparse_nlp.srl.templates import PAIR_VOCABULARY, TEMPLATE_SETS, WORD_VOCABULARY
+from dparse_nlp.srl.traits import Glossary, traits_of
 
-
-class LabelerSpec(msgspec.Struct):
-    """What a model file holds of the semantic tasks, besides their classifiers."""
-
-    inventory: Inventory
-    cells: list[Cell]
-    templates: dict[str, list[str]]
-
-
-def templates_of(settings: SrlSettings) -> dict[str, list[str]]:
-    choices = {
-        "predicates": settings.predicate_templates,
-        "senses": settings.sense_templates,
-        "roles": settings.role_templates,
-    }
-    return {name: TEMPLATE_SETS[c][name] if isinstance(c, str) else c for name, c in choices.items()}
-
-
-def _annotated_frames(sentences: Sequence[Sentence]) -> list[Frame]:
-    return [frame for sentence in sentences if is_annotated(sentence) for frame in sentence.frames or ()]
-
-
-def _given_predicates(sentence: Sentence, mode: str) -> list[int] | None:
-    if mode == "predict" or (mode == "auto" and sentence.frames is None):
-        return None
-    return [frame.predicate for frame in sentence.frames or ()]
+_VOCABULARIES = {
+    "predicates": WORD_VOCABULARY,
+    "senses": SENSE_VOCABULARY,
+    "roles": PAIR_VOCABULARY,
+    "spans": EDGE_VOCABULARY,
+}
+# The sieves and habits are learned from this much of the corpus, which has the treebank first.
+_SURVEYED_WORDS = 300_000
 
 
 class Labeler(Component):
@@ -58,67 +52,111 @@ class Labeler(Component):
     task_names = ("predicates", "senses", "verb_roles", "other_roles", "spans")
     Settings = SrlSettings
     Spec = LabelerSpec
+    resource_name = "frames"
 
     spec: LabelerSpec
     settings: SrlSettings
 
-    def __init__(self, spec: LabelerSpec, settings: SrlSettings) -> None:
+    def __init__(self, spec: LabelerSpec, settings: SrlSettings, lexicon: Lexicon | None = None) -> None:
         self.spec = spec
         self.settings = settings
-        self.predicates = Predicates(spec.templates["predicates"], settings)
-        self.senses = Senses(spec.inventory, spec.templates["senses"], settings)
+        self.lexicon = lexicon or Lexicon()
+        glossary = Glossary(self.lexicon, sorted(self.labels()["roles"]), spec.extra_roles)
+        self.knowledge = knowledge = Knowledge(glossary, spec.habits, settings)
+        templates = spec.templates
+        self.predicates = Predicates(templates["predicates"], spec.barren.get("predicates", ()), knowledge)
+        self.senses = Senses(templates["senses"], spec.inventory, knowledge)
         self.roles = [
-            Roles(verbal, spec.cells, spec.templates["roles"], settings) for verbal in (True, False)
+            Roles(verbal, templates["roles"], spec.cells, spec.barren.get(name, ()), knowledge)
+            for verbal, name in ((True, "verb_roles"), (False, "other_roles"))
         ]
+        self.spans = None
+        if spec.spans == "learned":
+            self.spans = Spans(templates["spans"], spec.barren.get("spans", ()), knowledge)
+        self._assembler = Assembler(spec.cells)
+        self._role_codes = np.array(list(map(role_code, spec.cells)), np.int32)
 
     @classmethod
     def is_wanted(cls, sentences: Sequence[Sentence], setup: Setup) -> bool:
-        return not setup.no_srl and bool(_annotated_frames(sentences))
+        has_frames = any(sentence.frames and is_annotated(sentence) for sentence in sentences)
+        return not setup.no_srl and (has_frames or setup.start is not None)
 
     @classmethod
     def templates_for(cls, settings: SrlSettings) -> list[Templates]:
-        return [
-            Templates(texts, PAIR_VOCABULARY if name == "roles" else WORD_VOCABULARY)
-            for name, texts in templates_of(settings).items()
-        ]
+        return [Templates(texts, _VOCABULARIES[name]) for name, texts in templates_of(settings).items()]
+
+    @classmethod
+    def read_resource(cls, paths: Sequence[StrPath], encoding: str) -> bytes:
+        """An XML file declares its own encoding."""
+        from dparse_nlp.srl.frame_files import read_rolesets
+
+        return pack_rolesets(read_rolesets(paths))
 
     @classmethod
     def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
-        cells = collect_cells(_annotated_frames(corpus.sentences))
-        return cls(LabelerSpec(Inventory.learn(corpus), cells, templates_of(setup.settings)), setup.settings)
+        start: Labeler | None = setup.start
+        lexicon = start.lexicon if start else Lexicon()
+        examples = Examples.of(corpus)
+        if setup.resource and not lexicon:
+            lexicon = Lexicon(setup.resource)
+            warn_of_poor_coverage(examples, lexicon)
+        sample = Examples.of(corpus.select(np.flatnonzero(corpus.starts[:-1] < _SURVEYED_WORDS)))
+        spec = learn_spec(examples, sample, lexicon, setup.settings, start.spec if start else None)
+        unsifted = cls(spec, setup.settings, lexicon)
+        unsifted.knowledge.mark(sample.batch)
+        for task in (unsifted.predicates, *unsifted.roles, unsifted.spans):
+            if task:
+                is_trained = start and any(task.name == own.name for own in start.tasks)
+                earlier = start.spec.barren.get(task.name, []) if start and is_trained else None
+                spec.barren[task.name] = barren_kinds(*task.survey(sample), setup.settings.sieve, earlier)
+        return cls(spec, setup.settings, lexicon)
+
+    def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        stored, _ = super().save()
+        return stored, {"lexicon": np.frombuffer(self.lexicon.packed, np.uint8)} if self.lexicon else {}
+
+    @classmethod
+    def load(cls, stored: dict[str, Any], tensors: dict[str, Array], setup: Setup) -> Self:
+        lexicon = Lexicon(tensors["lexicon"].tobytes() if "lexicon" in tensors else b"")
+        return cls(msgspec.convert(stored, LabelerSpec, str_keys=True), setup.settings, lexicon)
 
     @property
     def lessons(self) -> list[Lesson]:
+        tasks: list[Task] = [self.senses, *self.roles]
+        if self.spans:
+            tasks.append(self.spans)
         return [
-            Lesson("roles", [self.senses, *self.roles], self._role_figures),
+            Lesson("roles", tasks, self._role_figures),
             Lesson("predicates", [self.predicates], self._predicate_figures),
         ]
 
     def _role_figures(self, trial: Trial) -> list[Figure]:
-        if not _annotated_frames(trial.gold):
-            return []
-        return trial.figures({"sem_f1": "Sem F1"}, predicates="given")
+        return _figures(trial, {"sem_f1": "Sem F1", "span_f1": "span F1"}, predicates="given")
 
     def _predicate_figures(self, trial: Trial) -> list[Figure]:
-        if not _annotated_frames(trial.gold):
-            return []
-        return trial.figures({"predicate_f1": "predicate F1"}, predicates="predict")
+        return _figures(trial, {"predicate_f1": "predicate F1"}, predicates="predict")
 
     def figures(self, trial: Trial) -> list[Figure]:
-        if not _annotated_frames(trial.gold):
-            return []
-        return trial.figures({"sem_f1": "Sem F1", "macro_f1": "Macro F1"})
+        return _figures(trial, {"sem_f1": "Sem F1", "macro_f1": "Macro F1", "span_f1": "span F1"})
 
     def outcomes(self, trial: Trial) -> Outcomes:
         """A sense is right if its whole roleset is."""
-        found: Outcomes = {"senses": [], "roles": []}
+        found: Outcomes = {"predicates": [], "senses": [], "roles": []}
+        if not annotated_frames(trial.gold):
+            return found
         for gold, parsed in zip(trial.gold, trial.parsed(), strict=True):
-            gold_frames = {frame.predicate: frame for frame in gold.frames or ()}
+            gold_frames = {frame.predicate: frame for frame in annotated_frames([gold])}
             for frame in parsed.frames or ():
                 if frame.confidence is not None and (right := gold_frames.get(frame.predicate)):
                     found["senses"].append((frame.confidence, frame.sense == right.sense))
                     for confidence, argument in zip(frame.role_confidence, frame.arguments, strict=True):
-                        found["roles"].append((confidence, argument in right.arguments))
+                        is_right = argument in right.arguments if right.arguments else right.span_of(argument)
+                        found["roles"].append((confidence, bool(is_right)))
+        for gold, parsed in zip(trial.gold, trial.parsed(predicates="predict"), strict=True):
+            marked = {frame.predicate for frame in gold.frames or ()}
+            for frame in parsed.frames or ():
+                if gold.frames is not None and frame.predicate_confidence is not None:
+                    found["predicates"].append((frame.predicate_confidence, frame.predicate in marked))
         return found
 
     def labels(self) -> dict[str, set[str]]:
@@ -126,53 +164,103 @@ class Labeler(Component):
 
     @classmethod
     def labels_in(cls, sentences: Sequence[Sentence]) -> dict[str, list[str]]:
-        frames = _annotated_frames(sentences)
-        return {"roles": [argument.role for frame in frames for argument in frame.arguments]}
+        frames = annotated_frames(sentences)
+        return {"roles": [part.role for frame in frames for part in frame.arguments or frame.spans]}
 
     def annotate(self, annotation: Annotation) -> None:
         if not annotation.options.srl:
             return
         batch = annotation.batch
-        given = [_given_predicates(sentence, annotation.options.predicates) for sentence in batch.sentences]
-        lemmas = annotation.notes["lemmas"]
-        frames = self.label(batch, lemmas, given, annotation.scorer, annotation.calibrate)
-        annotation.by_sentence["frames"] = frames
+        links = analyse(batch)
+        self.knowledge.mark(batch)
+        predicates, predicate_confidence = self._find_predicates(annotation, links)
+        scorer = annotation.scorer(self.senses.name) if annotation.can_score(self.senses.name) else None
+        senses, probability = self.senses.label(batch, links, predicates, annotation.notes["lemmas"], scorer)
+        descriptions = self.knowledge.glossary.describe(senses)
+        found = self._find_heads(annotation, links, predicates, traits_of(descriptions))
+        parts = self._assembler.parts(
+            batch, links, predicates, found, self._find_spans(annotation, links, found)
+        )
+        frames = list(
+            map(
+                Frame,
+                (batch["position"][predicates] + 1).tolist(),
+                senses,
+                parts.arguments,
+                annotation.calibrate("senses", probability),
+                parts.confidence,
+                parts.spans,
+                predicate_confidence,
+                [description.meaning for description in descriptions],
+                [description.role_meanings for description in descriptions],
+            )
+        )
+        firsts = np.searchsorted(predicates, batch.starts).tolist()
+        annotation.by_sentence["frames"] = [frames[first:end] for first, end in pairwise(firsts)]
         annotation.predicted.add("frames")
+        if self.spec.spans != "none":
+            annotation.predicted.add("spans")
 
-    def label(
-        self,
-        batch: Batch,
-        lemmas: Sequence[str],
-        given: Sequence[Sequence[int] | None],
-        scorers: Callable[[str], Scorer],
-        calibrate: Calibrate = uncalibrated,
-    ) -> list[list[Frame]]:
-        """Frames for a parsed batch. `given` has each sentence's predicate IDs, or None to find them."""
-        links, starts = analyse(batch), batch.starts.tolist()
-        marked = [
-            start + word - 1
-            for (start, end), ids in zip(pairwise(starts), given, strict=True)
-            for word in ids or ()
-            if 0 < word <= end - start
-        ]
-        predicates = np.unique(np.array(marked, np.int64))
-        unmarked = batch.words_of(np.flatnonzero([ids is None for ids in given]))
+    def _find_predicates(self, annotation: Annotation, links: Array) -> tuple[Array, list[float | None]]:
+        """Their word numbers, and the confidence in each. One that the input marks has none."""
+        batch = annotation.batch
+        options = annotation.options
+        predicates, unmarked = _given_predicates(batch, options.predicates)
+        if options.predicate_tags:
+            tags = hash_texts(options.predicate_tags)
+            is_wanted = np.isin(batch["upos"], tags) | np.isin(batch["tag"], tags)
+            predicates = predicates[is_wanted[predicates]]
+            unmarked = unmarked[is_wanted[unmarked]]
+        confidence: dict[int, float] = {}
         if len(unmarked):
-            found = self.predicates.find(batch, links, unmarked, scorers(self.predicates.name))
+            scorer = annotation.scorer(self.predicates.name)
+            found, probability = self.predicates.find(batch, links, unmarked, scorer)
             predicates = np.union1d(predicates, found)
-        senses, probability = self.senses.label(batch, links, predicates, lemmas, scorers(self.senses.name))
-        columns = (batch["position"][predicates] + 1).tolist(), senses, calibrate("senses", probability)
-        frames = [
-            Frame(word, sense, [], confidence, []) for word, sense, confidence in zip(*columns, strict=True)
-        ]
-        frame_at = dict(zip(predicates.tolist(), frames, strict=True))
+            if self.spec.has_predicate_confidence:
+                calibrated = annotation.calibrate("predicates", probability)
+                confidence = dict(zip(found.tolist(), calibrated, strict=True))
+        return predicates, list(map(confidence.get, predicates.tolist()))
+
+    def _find_heads(self, annotation: Annotation, links: Array, predicates: Array, traits: Array) -> Heads:
+        parts = []
         for task in self.roles:
-            for owners, heads, cells, probability in task.label(batch, links, predicates, scorers(task.name)):
-                for owner, head, cell, sure in zip(
-                    owners, heads, cells, calibrate("roles", probability), strict=True
-                ):
-                    for role in cell:
-                        frame_at[owner].arguments.append(Argument(head, role))
-                        frame_at[owner].role_confidence.append(sure)
-        firsts = np.searchsorted(predicates, starts).tolist()
-        return [frames[first:end] for first, end in pairwise(firsts)]
+            if annotation.can_score(task.name):
+                parts += task.label(annotation.batch, links, predicates, traits, annotation.scorer(task.name))
+        found = Heads.join(parts)
+        if self.spec.spans == "learned":
+            found = self._assembler.without_orphans(found)
+        return found._replace(probability=np.array(annotation.calibrate("roles", found.probability)))
+
+    def _find_spans(self, annotation: Annotation, links: Array, found: Heads) -> Array | None:
+        """[arguments, 2]: first and last words. A predicate that fills a role of its own has NO_WORD."""
+        if self.spec.spans == "none":
+            return None
+        batch = annotation.batch
+        rows = np.flatnonzero(found.heads != found.predicates)
+        arguments = arguments_of(
+            found.predicates[rows], found.heads[rows], self._role_codes[found.classes[rows]]
+        )
+        edges = np.full((len(found.heads), 2), NO_WORD, np.int32)
+        if self.spans and annotation.can_score(self.spans.name):
+            edges[rows] = self.spans.label(batch, links, arguments, annotation.scorer(self.spans.name))
+        else:
+            edges[rows] = tree_spans(batch, links, arguments)
+        return edges
+
+
+def _given_predicates(batch: Batch, mode: str) -> tuple[Array, Array]:
+    """The word numbers of the predicates that are given, and of the words among which to find others."""
+    marked: list[int] = []
+    unmarked: list[int] = []
+    for number, (start, sentence) in enumerate(zip(batch.starts.tolist(), batch.sentences, strict=False)):
+        if mode == "predict" or (mode == "auto" and sentence.frames is None):
+            unmarked.append(number)
+        else:
+            ids = [frame.predicate for frame in sentence.frames or ()]
+            marked += [start + word - 1 for word in ids if 0 < word <= len(sentence)]
+    return np.unique(np.array(marked, np.int64)), batch.words_of(np.array(unmarked, np.intp))
+
+
+def _figures(trial: Trial, titles: Mapping[str, str], **changes: Any) -> list[Figure]:
+    has_frames = any(sentence.frames and is_annotated(sentence) for sentence in trial.gold)
+    return trial.figures(titles, **changes) if has_frames else []

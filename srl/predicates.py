@@ -1,29 +1,62 @@
 """Which words are predicates."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from dparse_nlp.features.choice import choose
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.features.samples import Decisions, Scorer
+from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch
-from dparse_nlp.srl.examples import SrlSettings, examples, is_annotated
-from dparse_nlp.srl.templates import WORD_VOCABULARY, word_samples
+from dparse_nlp.srl.examples import Examples, is_annotated
+from dparse_nlp.srl.knowledge import Knowledge
+from dparse_nlp.srl.nodes import WORD_VOCABULARY, word_nodes
+from dparse_nlp.srl.sieve import Sieve
+
+_PREDICATE = 1
+
+
+def _kinds(batch: Batch, words: Array) -> Array:
+    """A word's form, and its tag with its relation. A word that the lexicon lists is of another kind."""
+    is_listed = batch["aliases"][words] > 0
+    use = (batch["tag"][words].astype(np.int64) << 4) ^ batch["deprel"][words] ^ is_listed
+    form = (batch["form"][words].astype(np.int64) << 4) ^ batch["verbal"][words]
+    return np.column_stack([use, form])
+
+
+def _annotated_words(batch: Batch) -> Array:
+    return batch.words_of(np.flatnonzero(list(map(is_annotated, batch.sentences))))
 
 
 class Predicates:
-    name, classes, explores = "predicates", 2, False
+    name = "predicates"
+    classes = 2
+    explores = False
 
-    def __init__(self, templates: list[str], settings: SrlSettings) -> None:
-        self.templates, self.settings = Templates(templates, WORD_VOCABULARY), settings
+    def __init__(self, templates: list[str], barren: Sequence[int], knowledge: Knowledge) -> None:
+        self.templates = Templates(templates, WORD_VOCABULARY)
+        self.settings = knowledge.settings
+        self._sieve = Sieve(barren)
+        self._knowledge = knowledge
 
-    def find(self, batch: Batch, links: Array, words: Array, scorer: Scorer) -> Array:
-        """Those of `words` that are predicates."""
-        scores = scorer(word_samples(self.templates, batch, links, words))
-        found: Array = words[scores[:, 1] > scores[:, 0]]
-        return found
+    def _samples(self, batch: Batch, links: Array, words: Array) -> tuple[Array, Samples]:
+        words = words[self._sieve.passes(_kinds(batch, words))]
+        return words, self.templates.extract(batch, word_nodes(links, words))
+
+    def find(self, batch: Batch, links: Array, words: Array, scorer: Scorer) -> tuple[Array, Array]:
+        """Those of `words` that are predicates, and the probability that each is one."""
+        words, samples = self._samples(batch, links, words)
+        chosen, probability = choose(scorer(samples), np.ones((len(words), self.classes), bool))
+        found = chosen == _PREDICATE
+        return words[found], probability[found]
+
+    def survey(self, examples: Examples) -> tuple[Array, Array]:
+        """Each candidate's kinds, and whether it is right."""
+        words = _annotated_words(examples.batch)
+        return _kinds(examples.batch, words), np.isin(words, examples.predicates)
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
-        batch, links, predicates, _ = examples(batch, self.settings.gold_trees, rng)
-        words = batch.words_of(np.flatnonzero(list(map(is_annotated, batch.sentences))))
-        samples = word_samples(self.templates, batch, links, words)
-        return Decisions.single(samples, np.isin(words, predicates), self.classes)
+        examples = self._knowledge.examples(batch, rng)
+        words, samples = self._samples(examples.batch, examples.links, _annotated_words(batch))
+        return Decisions.single(samples, np.isin(words, examples.predicates), self.classes)

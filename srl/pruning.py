@@ -9,35 +9,44 @@ import numpy as np
 
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
 from dparse_nlp.features.kernels import Array, kernel
-from dparse_nlp.features.words import POSITION, REMAINING, ROOT, Batch
-from dparse_nlp.srl.syntax import PARENT, analyse
+from dparse_nlp.features.words import NO_WORD, POSITION, REMAINING, ROOT, Batch
+from dparse_nlp.srl.syntax import PARENT, analyse, sentence_lengths
+
+# The columns of `pairs`.
+PREDICATE, CANDIDATE = range(2)
 
 
 @kernel
 def _prune(links: Array, table: Array, predicates: Array, order: int, above: Array, pairs: Array) -> int:
+    """`above` marks each word with the latest predicate that it is an ancestor of."""
     count = 0
     for predicate in predicates:
         word = predicate
         while word != ROOT:
-            above[word], word = predicate, links[word, PARENT]
+            above[word] = predicate
+            word = links[word, PARENT]
         above[ROOT] = predicate
-        for candidate in range(
-            predicate - table[predicate, POSITION], predicate + table[predicate, REMAINING] + 1
-        ):
-            word, steps = candidate, 0
+        first = predicate - table[predicate, POSITION]
+        last = predicate + table[predicate, REMAINING]
+        for candidate in range(first, last + 1):
+            word = candidate
+            steps = 0
             while above[word] != predicate and steps < order:
-                word, steps = links[word, PARENT], steps + 1
+                word = links[word, PARENT]
+                steps += 1
             if above[word] == predicate:
-                pairs[count, 0], pairs[count, 1] = predicate, candidate
+                pairs[count, PREDICATE] = predicate
+                pairs[count, CANDIDATE] = candidate
                 count += 1
     return count
 
 
 def candidates(batch: Batch, links: Array, predicates: Array, order: int) -> Array:
     """[pairs, 2]: predicate and candidate, as word numbers in that order."""
-    lengths = batch["position"][predicates] + batch["remaining"][predicates] + 1
-    pairs, above = np.empty((lengths.sum(), 2), np.int32), np.full(len(links), -1, np.int64)
-    return pairs[: _prune(links, batch.table, predicates.astype(np.int64), order, above, pairs)]
+    pairs = np.empty((sentence_lengths(batch, predicates).sum(), 2), np.int32)
+    above = np.full(len(links), NO_WORD, np.int64)
+    count = _prune(links, batch.table, predicates.astype(np.int64), order, above, pairs)
+    return pairs[:count]
 
 
 def coverage(sentences: Iterable[Sentence], order: int) -> float:

@@ -1,74 +1,127 @@
 """The role of each candidate, or none. Verbal and other predicates have a classifier each."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from dparse_nlp.corpora.sentence import Frame
 from dparse_nlp.features.batching import cut
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.features.samples import Decisions, Scorer
+from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch, hash_texts
-from dparse_nlp.srl.constraints import assign_roles, core_bits
-from dparse_nlp.srl.examples import SrlSettings, examples
-from dparse_nlp.srl.pruning import candidates
-from dparse_nlp.srl.templates import PAIR_VOCABULARY, pair_samples
-
-# The roles that one word has for one predicate. It is one class, also when it holds several.
-Cell = tuple[str, ...]
+from dparse_nlp.srl.constraints import NO_ROLE, Constraints
+from dparse_nlp.srl.examples import Cell, Examples
+from dparse_nlp.srl.knowledge import Knowledge
+from dparse_nlp.srl.pairs import PAIR_VOCABULARY, pair_samples, relate
+from dparse_nlp.srl.pruning import CANDIDATE, PREDICATE, candidates
+from dparse_nlp.srl.sieve import Sieve
+from dparse_nlp.srl.syntax import sentence_lengths
+from dparse_nlp.srl.traits import LACKS, traits_of
 
 # Bounds the memory that long sentences take, and keeps the features in cache.
 _PAIRS_AT_ONCE = 8192
 
 
-def _cells(frame: Frame) -> dict[int, Cell]:
-    cells: dict[int, Cell] = {}
-    for argument in frame.arguments:
-        cells[argument.head] = (*cells.get(argument.head, ()), argument.role)
-    return cells
+class Heads(NamedTuple):
+    """Arguments in columns, by predicate and then by head. Both are word numbers."""
 
+    predicates: Array
+    heads: Array
+    classes: Array
+    probability: Array
 
-def collect_cells(frames: Iterable[Frame]) -> list[Cell]:
-    """No role, then the cells by frequency."""
-    return [(), *(cell for cell, _ in Counter(c for f in frames for c in _cells(f).values()).most_common())]
+    @classmethod
+    def join(cls, parts: Sequence["Heads"]) -> "Heads":
+        none = cls(
+            np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.intp), np.zeros(0, np.float32)
+        )
+        joined = cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+        order = np.argsort(joined.predicates, kind="stable")
+        return cls(*(column[order] for column in joined))
 
 
 class Roles:
     explores = False
 
-    def __init__(self, verbal: bool, cells: list[Cell], templates: list[str], settings: SrlSettings) -> None:
-        self.verbal, self.cells, self.settings = verbal, cells, settings
-        self.name, self.classes = "verb_roles" if verbal else "other_roles", len(cells)
+    def __init__(
+        self,
+        verbal: bool,
+        templates: list[str],
+        cells: list[Cell],
+        barren: Sequence[int],
+        knowledge: Knowledge,
+    ) -> None:
+        self.name = "verb_roles" if verbal else "other_roles"
         self.templates = Templates(templates, PAIR_VOCABULARY)
-        self._number, self._core = {cell: i for i, cell in enumerate(cells)}, core_bits(cells)
+        self.settings = knowledge.settings
+        self.classes = len(cells)
+        self._verbal = verbal
+        self._class_of = {cell: number for number, cell in enumerate(cells)}
+        self._constraints = Constraints(cells)
+        self._sieve = Sieve(barren)
+        self._knowledge = knowledge
+
+    def _own_rows(self, batch: Batch, predicates: Array) -> Array:
+        return np.flatnonzero(batch["verbal"][predicates] == self._verbal)
+
+    def _samples(self, batch: Batch, links: Array, predicates: Array, traits: Array) -> tuple[Samples, Array]:
+        """A row for each candidate that passes, and the bits of the roles that its roleset lacks."""
+        pairs = candidates(batch, links, predicates, self.settings.pruning_order)
+        facts, kinds = relate(batch, links, pairs)
+        passing = np.flatnonzero(self._sieve.passes(kinds))
+        pairs = pairs.take(passing, 0)
+        traits = traits.take(np.searchsorted(predicates, pairs[:, PREDICATE]), 0)
+        samples = pair_samples(self.templates, batch, links, pairs, facts.take(passing, 0), traits)
+        return samples, traits[:, LACKS]
 
     def label(
-        self, batch: Batch, links: Array, predicates: Array, scorer: Scorer
-    ) -> Iterator[tuple[list[int], list[int], list[Cell], Array]]:
-        """Arguments of its kind of predicate, in columns: predicate's word number, ID, roles, probability."""
-        ours = predicates[batch["verbal"][predicates] == self.verbal]
-        lengths = batch["position"].astype(np.int64) + batch["remaining"] + 1
-        for some in cut(ours, lengths, _PAIRS_AT_ONCE):
-            pairs = candidates(batch, links, some, self.settings.pruning_order)
-            scores = scorer(pair_samples(self.templates, batch, links, pairs))
-            chosen, probability = assign_roles(scores, pairs[:, 0], self._core)
-            found = np.flatnonzero(chosen)
-            heads, cells = (
-                batch["position"][pairs[found, 1]] + 1,
-                [self.cells[c] for c in chosen[found].tolist()],
+        self, batch: Batch, links: Array, predicates: Array, traits: Array, scorer: Scorer
+    ) -> list[Heads]:
+        """The arguments of its kind of predicate. `traits` are those of each predicate's roleset."""
+        parts = []
+        lengths = sentence_lengths(batch, predicates)
+        for rows in cut(self._own_rows(batch, predicates), lengths, _PAIRS_AT_ONCE):
+            samples, lacks = self._samples(batch, links, predicates[rows], traits[rows])
+            pairs = samples.anchors
+            chosen, probability = self._constraints.assign(scorer(samples), pairs[:, PREDICATE], lacks)
+            found = np.flatnonzero(chosen != NO_ROLE)
+            parts.append(
+                Heads(pairs[found, PREDICATE], pairs[found, CANDIDATE], chosen[found], probability[found])
             )
-            yield pairs[found, 0].tolist(), heads.tolist(), cells, probability[found]
+        return parts
+
+    def _answers(self, examples: Examples, rows: Array, pairs: Array) -> Array:
+        """The class of each pair, from the frames in these rows."""
+        size = examples.batch.size
+        fillers = examples.fillers(rows)
+        keys = np.array([predicate * size + head for predicate, head, _ in fillers], np.int64)
+        classes = np.array([self._class_of.get(filler.cell, NO_ROLE) for _, _, filler in fillers], np.intp)
+        pair_keys = pairs[:, PREDICATE].astype(np.int64) * size + pairs[:, CANDIDATE]  # Ascending.
+        places = np.searchsorted(pair_keys, keys)
+        is_candidate = np.append(pair_keys, -1)[places] == keys
+        answers = np.full(len(pairs), NO_ROLE, np.intp)
+        answers[places[is_candidate]] = classes[is_candidate]
+        return answers
+
+    def survey(self, examples: Examples) -> tuple[Array, Array]:
+        """Each candidate's kinds, and whether it is right."""
+        rows = self._own_rows(examples.batch, examples.predicates)
+        pairs = candidates(
+            examples.batch, examples.links, examples.predicates[rows], self.settings.pruning_order
+        )
+        _, kinds = relate(examples.batch, examples.links, pairs)
+        return kinds, self._answers(examples, rows, pairs) != NO_ROLE
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
-        batch, links, predicates, frames = examples(batch, self.settings.gold_trees, rng)
-        batch["sense"][predicates] = hash_texts(frame.sense for frame in frames)
-        ours = batch["verbal"][predicates] == self.verbal
-        pairs = candidates(batch, links, predicates[ours], self.settings.pruning_order)
-        answers = np.zeros((len(frames), batch.lengths.max() + 1), np.intp)
-        for row in np.flatnonzero(ours):
-            for head, cell in _cells(frames[row]).items():
-                answers[row, head] = self._number.get(cell, 0)
-        gold = answers[np.searchsorted(predicates, pairs[:, 0]), batch["position"][pairs[:, 1]] + 1]
-        return Decisions.single(pair_samples(self.templates, batch, links, pairs), gold, self.classes)
+        examples = self._knowledge.examples(batch, rng)
+        batch = examples.batch
+        rows = self._own_rows(batch, examples.predicates)
+        predicates = examples.predicates[rows]
+        senses = [examples.frames[row].sense for row in rows.tolist()]
+        batch["sense"][predicates] = hash_texts(senses)
+        traits = traits_of(self._knowledge.glossary.describe(senses))
+        samples, lacks = self._samples(batch, examples.links, predicates, traits)
+        correct = np.zeros((len(samples), self.classes), bool)
+        correct[np.arange(len(samples)), self._answers(examples, rows, samples.anchors)] = True
+        return Decisions(samples, self._constraints.legal(lacks) | correct, correct)

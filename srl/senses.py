@@ -1,98 +1,145 @@
-"""A predicate's whole roleset, chosen among those that training saw with its lemma."""
+"""A predicate's whole roleset, chosen among those of its lemma and of the lemma with a particle."""
 
-from __future__ import annotations
-
-from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from dparse_nlp.corpora.sentence import EMPTY
 from dparse_nlp.features.choice import choose
-from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.features.samples import Decisions, Scorer
-from dparse_nlp.features.templates import Templates
-from dparse_nlp.features.words import Batch, hash_text, hash_texts
-from dparse_nlp.srl.examples import SrlSettings, examples
-from dparse_nlp.srl.templates import WORD_VOCABULARY, word_samples
+from dparse_nlp.features.samples import Decisions, Samples, Scorer
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.words import NO_WORD, Batch, hash_text, hash_texts
+from dparse_nlp.srl.inventory import Inventory, find_particles
+from dparse_nlp.srl.knowledge import Knowledge
+from dparse_nlp.srl.lexicon import PARTS_OF_SPEECH
+from dparse_nlp.srl.nodes import WORD_VOCABULARY, word_nodes
+from dparse_nlp.srl.syntax import PARENT
+
+# `particle` is the word that the lexicon lists with the predicate, whether or not the tree agrees.
+SENSE_VOCABULARY = Vocabulary(
+    (*WORD_VOCABULARY.nodes, "particle"),
+    anchors=1,
+    facts=(
+        "particlePlace",  # How far off that word is, and whether it is the predicate's child.
+        "listing",  # The parts of speech that the lexicon has the lemma with, in its first two rolesets.
+        *("firstVerb", "firstNoun", "firstAdjective"),  # The first class that it lists the lemma as such for.
+    ),
+)
 
 # A guess, which calibration corrects.
 _UNSEEN_PROBABILITY = 0.5
+_FARTHEST_PLACE = 4
 
 
-class Inventory(msgspec.Struct):
-    """Thousands of rolesets share a few classes, since a lemma needs only to tell its own apart."""
+class _Choice(NamedTuple):
+    """The rolesets that a lemma, with any particle, may have."""
 
-    # The hash of a lemma, and the roleset that each class means for it.
-    rolesets: dict[int, dict[int, str]]
-    # What follows the lemma in the roleset of a predicate that was never seen.
-    default_ending: str
-
-    @classmethod
-    def learn(cls, corpus: Batch) -> Inventory:
-        """Each roleset is filed under the lemma that the tagger gave, and under the gold one."""
-        _, _, predicates, frames = examples(corpus, 0, np.random.default_rng(0))
-        senses = [frame.sense for frame in frames]
-        gold = [lemma for sentence in corpus.sentences for lemma in sentence.lemmas]
-        counts = Counter(zip(corpus["lemma"][predicates].tolist(), senses, strict=True))
-        lemmatized = [
-            (gold[p], sense) for p, sense in zip(predicates, senses, strict=True) if gold[p] != EMPTY
-        ]
-        counts.update((hash_text(lemma), sense) for lemma, sense in lemmatized)
-        rolesets: dict[int, dict[int, str]] = {}
-        classes: dict[tuple[str, int], int] = {}
-        for (lemma, roleset), _ in counts.most_common():
-            own = rolesets.setdefault(lemma, {})
-            # A class is a sense number, so that what marks a light verb or an auxiliary is shared.
-            ending = _ending(roleset)
-            namesakes = sum(_ending(other) == ending for other in own.values())
-            own[classes.setdefault((ending, namesakes), len(classes))] = roleset
-        endings = Counter(_ending(roleset) for roleset in dict.fromkeys(senses))
-        return cls(rolesets, endings.most_common(1)[0][0])
+    rolesets: dict[int, str]
+    # As bytes, which are quick to join: bool [classes], and int32 [the facts but for the first].
+    legal: bytes
+    facts: bytes
 
 
-def _ending(roleset: str) -> str:
-    stem, dot, number = roleset.rpartition(".")
-    return dot + number if stem else ""
+class _Choices(NamedTuple):
+    rolesets: list[dict[int, str]]
+    legal: Array  # bool [predicates, classes]
+    facts: Array
+    particles: Array
 
 
 class Senses:
-    name, explores = "senses", False
+    name = "senses"
+    explores = False
 
-    def __init__(self, inventory: Inventory, templates: list[str], settings: SrlSettings) -> None:
-        self.inventory, self.settings = inventory, settings
-        self.templates = Templates(templates, WORD_VOCABULARY)
-        self.classes = 1 + max(max(own) for own in inventory.rolesets.values())
-        self._lemmas = FeatureIndex(np.array(list(inventory.rolesets)))
-        # [lemmas + 1, classes]. The last row, for unseen lemmas, is empty.
-        self._rolesets = np.full((len(inventory.rolesets) + 1, self.classes), "", object)
-        for row, own in zip(self._rolesets, inventory.rolesets.values(), strict=False):
-            row[list(own)] = list(own.values())
-        self._legal = self._rolesets != ""
+    def __init__(self, templates: list[str], inventory: Inventory, knowledge: Knowledge) -> None:
+        self.templates = Templates(templates, SENSE_VOCABULARY)
+        self.settings = knowledge.settings
+        self.classes = inventory.classes
+        self._inventory = inventory
+        self._knowledge = knowledge
+        self._known: dict[tuple[int, int], _Choice] = {}
+
+    def _choice(self, lemma: int, key: int) -> _Choice:
+        lexicon = self._knowledge.lexicon
+        phrasal = self._inventory.phrasal_options(key, lexicon)
+        plain = self._inventory.plain_options(lemma, lexicon, self.classes)
+        rolesets = {number: name for number, name in plain.items() if name not in phrasal.values()} | phrasal
+        legal = np.zeros(self.classes, bool)
+        legal[list(rolesets)] = True
+        evoked = lexicon.evoked_by(lemma)
+        parts = {number: evoked.get(name, 0) for number, name in sorted(plain.items())}
+        listing = sum(own << 4 * place for place, own in enumerate(list(parts.values())[:2]))
+        firsts = [
+            next((n for n, own in parts.items() if own & part), -1) for part in PARTS_OF_SPEECH.values()
+        ]
+        choice = _Choice(rolesets, legal.tobytes(), np.array([listing, *firsts], np.int32).tobytes())
+        # Unknown lemmas have no end, so they are not remembered.
+        if rolesets:
+            self._known[lemma, key] = choice
+        return choice
+
+    def _choices(self, batch: Batch, links: Array, predicates: Array) -> _Choices:
+        particles, keys = find_particles(batch, links, predicates, self._knowledge.parts_of_speech)
+        entries = zip(batch["lemma"][predicates].tolist(), keys.tolist(), strict=True)
+        choices = [self._known.get(entry) or self._choice(*entry) for entry in entries]
+        legal = np.frombuffer(bytearray().join([choice.legal for choice in choices]), bool)
+        listed = np.frombuffer(b"".join([choice.facts for choice in choices]), np.int32)
+        apart = np.clip(particles - predicates, 0, _FARTHEST_PLACE)
+        places = np.where(particles == NO_WORD, -1, 2 * apart + (links[particles, PARENT] == predicates))
+        facts = np.column_stack([places, listed.reshape(-1, len(SENSE_VOCABULARY.facts) - 1)])
+        rolesets = [choice.rolesets for choice in choices]
+        return _Choices(rolesets, legal.reshape(-1, self.classes), facts.astype(np.int32), particles)
+
+    def _samples(
+        self, batch: Batch, links: Array, predicates: Array, choices: _Choices, rows: Array
+    ) -> Samples:
+        nodes = np.column_stack([word_nodes(links, predicates[rows]), choices.particles[rows]])
+        return self.templates.extract(batch, nodes, choices.facts[rows])
+
+    def _mend_lemmas(self, batch: Batch, predicates: Array, lemmas: Sequence[str]) -> None:
+        """Give a predicate whose lemma is unknown the lexicon's alias that it stands for, if there is one."""
+        lexicon = self._knowledge.lexicon
+        unlisted = predicates[batch["aliases"][predicates] == 0]
+        numbers = np.searchsorted(batch.starts, unlisted, side="right") - 1
+        for word, number in zip(unlisted.tolist(), numbers.tolist(), strict=True):
+            if int(batch["lemma"][word]) not in self._inventory.rolesets:
+                form = batch.sentences[number].forms[word - batch.starts[number]]
+                if alias := lexicon.alias_meant(form, lemmas[word]):
+                    batch["lemma"][word] = hash_text(alias)
 
     def label(
-        self, batch: Batch, links: Array, predicates: Array, lemmas: Sequence[str], scorer: Scorer
+        self, batch: Batch, links: Array, predicates: Array, lemmas: Sequence[str], scorer: Scorer | None
     ) -> tuple[list[str], Array]:
         """Each predicate's roleset, which is also written into the batch, and its probability."""
-        rows = self._lemmas.lookup(batch["lemma"][predicates])
-        legal = self._legal[rows]
-        chosen, ambiguous = legal.argmax(1), legal.sum(1) > 1
-        samples = word_samples(self.templates, batch, links, predicates[ambiguous])
-        probability = np.where(rows < 0, _UNSEEN_PROBABILITY, 1.0)
-        chosen[ambiguous], probability[ambiguous] = choose(scorer(samples), legal[ambiguous])
+        if self._knowledge.lexicon:
+            self._mend_lemmas(batch, predicates, lemmas)
+        choices = self._choices(batch, links, predicates)
+        options = choices.legal.sum(1)
+        chosen = choices.legal.argmax(1)
+        probability = np.where(options == 0, _UNSEEN_PROBABILITY, 1.0)
+        if scorer:
+            ambiguous = options > 1
+            scores = scorer(self._samples(batch, links, predicates, choices, ambiguous))
+            chosen[ambiguous], probability[ambiguous] = choose(scores, choices.legal[ambiguous])
+        ending = self._inventory.default_ending
         senses = [
-            roleset or "_".join(lemmas[word].lower().split()) + self.inventory.default_ending
-            for word, roleset in zip(predicates.tolist(), self._rolesets[rows, chosen], strict=True)
+            rolesets.get(number) or "_".join(lemmas[word].lower().split()) + ending
+            for word, rolesets, number in zip(
+                predicates.tolist(), choices.rolesets, chosen.tolist(), strict=True
+            )
         ]
         batch["sense"][predicates] = hash_texts(senses)
         return senses, probability
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
-        batch, links, predicates, frames = examples(batch, self.settings.gold_trees, rng)
-        rows = self._lemmas.lookup(batch["lemma"][predicates])
-        correct = self._rolesets[rows] == np.array([frame.sense for frame in frames], object)[:, None]
-        useful = correct.any(1) & (self._legal[rows].sum(1) > 1)
-        samples = word_samples(self.templates, batch, links, predicates[useful])
-        return Decisions(samples, self._legal[rows[useful]], correct[useful])
+        examples = self._knowledge.examples(batch, rng)
+        choices = self._choices(examples.batch, examples.links, examples.predicates)
+        correct = np.zeros_like(choices.legal)
+        for row, (rolesets, sense) in enumerate(zip(choices.rolesets, examples.senses, strict=True)):
+            for number, name in rolesets.items():
+                if name == sense:
+                    correct[row, number] = True
+        useful = correct.any(1) & (choices.legal.sum(1) > 1)
+        samples = self._samples(examples.batch, examples.links, examples.predicates, choices, useful)
+        return Decisions(samples, choices.legal[useful], correct[useful])

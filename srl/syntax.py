@@ -9,25 +9,44 @@ from dparse_nlp.features.words import COLUMN, NO_WORD, ROOT, Batch, hash_text
 PARENT, FIRST_CHILD, LAST_CHILD, PREVIOUS_SIBLING, NEXT_SIBLING = range(5)
 FIRST_DESCENDANT, LAST_DESCENDANT, MARKER, PARTICLE, DEPTH = range(5, 10)
 
-FORM, LEMMA, TAG, UPOS, DEPREL = (COLUMN[name] for name in ("form", "lemma", "tag", "upos", "deprel"))
-_CHILD_TAGS, _CHILD_RELS, CORE_RELS = COLUMN["childTags"], COLUMN["childRels"], COLUMN["coreRels"]
-_CHILD_TAGS_ND, _CHILD_RELS_ND = COLUMN["childTagsND"], COLUMN["childRelsND"]
-_SIB_TAGS, _SIB_RELS, _SIB_RELS_ND = COLUMN["sibTags"], COLUMN["sibRels"], COLUMN["sibRelsND"]
-_VOICE, _PATTERN = COLUMN["voice"], COLUMN["pattern"]
+# Columns of the batch's table.
+FORM = COLUMN["form"]
+LEMMA = COLUMN["lemma"]
+TAG = COLUMN["tag"]
+UPOS = COLUMN["upos"]
+VERBAL = COLUMN["verbal"]
+DEPREL = COLUMN["deprel"]
+VOICE = COLUMN["voice"]
+CORE_RELS = COLUMN["coreRels"]
+_PATTERN = COLUMN["pattern"]
+_CHILD_TAGS = COLUMN["childTags"]
+_CHILD_RELS = COLUMN["childRels"]
+_CHILD_TAGS_ND = COLUMN["childTagsND"]
+_CHILD_RELS_ND = COLUMN["childRelsND"]
+_SIB_TAGS = COLUMN["sibTags"]
+_SIB_RELS = COLUMN["sibRels"]
+_SIB_RELS_ND = COLUMN["sibRelsND"]
 
 
-def _hashes(names: str) -> tuple[int, ...]:
+def hashes(names: str) -> tuple[int, ...]:
     return tuple(map(hash_text, names.split()))
 
 
 # Names from Universal Dependencies 1 and 2 and from CoNLL-2009 English. Under other names these few
 # features stay constant, and the rest work as before.
-_MARKERS = _hashes("case mark")
-_PARTICLES = _hashes("compound:prt PRT")
-_CORE = _hashes("nsubj nsubj:pass nsubjpass csubj expl obj dobj iobj ccomp xcomp cop SBJ OBJ OPRD PRD LGS")
-_PASSIVE_RELATIONS = _hashes("aux:pass nsubj:pass auxpass nsubjpass")
-_PARTICIPLES, _PASSIVE_AUXILIARIES = _hashes("VBN VBD"), _hashes("be get")
-_REDUCED_RELATIVES = _hashes("APPO acl")
+CORE_RELATIONS = hashes(
+    "nsubj nsubj:pass nsubjpass csubj expl obj dobj iobj ccomp xcomp cop SBJ OBJ OPRD PRD LGS"
+)
+PARTICIPLES = hashes("VBN VBD")
+_MARKERS = hashes("case mark")
+_PARTICLES = hashes("compound:prt PRT")
+_PASSIVE_RELATIONS = hashes("aux:pass nsubj:pass auxpass nsubjpass")
+_PASSIVE_AUXILIARIES = hashes("be get")
+_REDUCED_RELATIVES = hashes("APPO acl")
+
+# Long subtrees all differ anyway, and reading them whole would take quadratic time.
+_LONGEST_PATTERN = 20
+_PATTERN_BITS = 61
 
 
 @kernel
@@ -38,72 +57,107 @@ def extend(sequence: int, item: int) -> int:
 
 
 @kernel
+def _link_children(links: Array, words: int) -> None:
+    for word in range(words):
+        parent = links[word, PARENT]
+        if parent == ROOT:
+            continue
+        previous = links[parent, LAST_CHILD]
+        if previous == NO_WORD:
+            links[parent, FIRST_CHILD] = word
+        else:
+            links[word, PREVIOUS_SIBLING] = previous
+            links[previous, NEXT_SIBLING] = word
+        links[parent, LAST_CHILD] = word
+
+
+@kernel
 def _link(links: Array, order: Array) -> None:
     """Fill in the rest from PARENT. `order` ends up with each word after its parent."""
-    done = listed = 0
+    _link_children(links, len(order))
+    listed = 0
     for word in range(len(order)):
-        parent = links[word, PARENT]
-        links[word, FIRST_DESCENDANT] = links[word, LAST_DESCENDANT] = word
-        if parent == ROOT:
-            order[listed], links[word, DEPTH] = word, 1
+        links[word, FIRST_DESCENDANT] = word
+        links[word, LAST_DESCENDANT] = word
+        if links[word, PARENT] == ROOT:
+            links[word, DEPTH] = 1
+            order[listed] = word
             listed += 1
-        elif links[parent, FIRST_CHILD] == NO_WORD:
-            links[parent, FIRST_CHILD] = links[parent, LAST_CHILD] = word
-        else:
-            previous = links[word, PREVIOUS_SIBLING] = links[parent, LAST_CHILD]
-            links[previous, NEXT_SIBLING] = links[parent, LAST_CHILD] = word
+    done = 0
     while done < listed:
         child = links[order[done], FIRST_CHILD]
         while child != NO_WORD:
-            order[listed], links[child, DEPTH] = child, links[order[done], DEPTH] + 1
+            links[child, DEPTH] = links[order[done], DEPTH] + 1
+            order[listed] = child
             listed += 1
             child = links[child, NEXT_SIBLING]
         done += 1
     for i in range(listed - 1, -1, -1):
-        word, parent = order[i], links[order[i], PARENT]
-        if parent != ROOT:
-            links[parent, FIRST_DESCENDANT] = min(
-                links[parent, FIRST_DESCENDANT], links[word, FIRST_DESCENDANT]
-            )
-            links[parent, LAST_DESCENDANT] = max(links[parent, LAST_DESCENDANT], links[word, LAST_DESCENDANT])
+        own = links[order[i]]
+        if own[PARENT] != ROOT:
+            parent = links[own[PARENT]]
+            parent[FIRST_DESCENDANT] = min(parent[FIRST_DESCENDANT], own[FIRST_DESCENDANT])
+            parent[LAST_DESCENDANT] = max(parent[LAST_DESCENDANT], own[LAST_DESCENDANT])
+
+
+@kernel
+def _describe_children(links: Array, table: Array, word: int) -> None:
+    """ND collapses adjacent repeats."""
+    tags = rels = tags_nd = rels_nd = core = 0
+    passive = table[word, TAG] in PARTICIPLES and (
+        table[links[word, PARENT], LEMMA] in _PASSIVE_AUXILIARIES or table[word, DEPREL] in _REDUCED_RELATIVES
+    )
+    child = links[word, FIRST_CHILD]
+    while child != NO_WORD:
+        tag = table[child, TAG]
+        rel = table[child, DEPREL]
+        previous = links[child, PREVIOUS_SIBLING]
+        tags = extend(tags, tag)
+        rels = extend(rels, rel)
+        if tag != table[previous, TAG]:
+            tags_nd = extend(tags_nd, tag)
+        if rel != table[previous, DEPREL]:
+            rels_nd = extend(rels_nd, rel)
+        if rel in CORE_RELATIONS:
+            core = extend(core, rel)
+        passive |= rel in _PASSIVE_RELATIONS
+        if rel in _MARKERS and links[word, MARKER] == NO_WORD:
+            links[word, MARKER] = child
+        if rel in _PARTICLES:
+            links[word, PARTICLE] = child
+        child = links[child, NEXT_SIBLING]
+    table[word, _CHILD_TAGS] = tags
+    table[word, _CHILD_RELS] = rels
+    table[word, _CHILD_TAGS_ND] = tags_nd
+    table[word, _CHILD_RELS_ND] = rels_nd
+    table[word, CORE_RELS] = core
+    table[word, VOICE] = passive
+
+
+@kernel
+def _pattern(links: Array, table: Array, word: int) -> int:
+    """The first and the last tag of a word's subtree, and the set of those between."""
+    first = links[word, FIRST_DESCENDANT]
+    last = links[word, LAST_DESCENDANT]
+    between = 0
+    for inner in range(first + 1, min(last, first + _LONGEST_PATTERN)):
+        between |= 1 << table[inner, TAG] % _PATTERN_BITS
+    opening = extend(extend(table[first, TAG], between), between >> 32)
+    return extend(opening, table[last, TAG] >> 1)
 
 
 @kernel
 def _describe(links: Array, table: Array) -> None:
-    """The attributes of Che et al. (2008). ND collapses adjacent repeats."""
-    for word in range(len(table) - 2):
-        tags = rels = tags_nd = rels_nd = core = 0
-        passive = table[word, TAG] in _PARTICIPLES and (
-            table[links[word, PARENT], LEMMA] in _PASSIVE_AUXILIARIES
-            or table[word, DEPREL] in _REDUCED_RELATIVES
-        )
-        child = links[word, FIRST_CHILD]
-        while child != NO_WORD:
-            tag, rel, previous = table[child, TAG], table[child, DEPREL], links[child, PREVIOUS_SIBLING]
-            tags, rels = extend(tags, tag), extend(rels, rel)
-            tags_nd = tags_nd if tag == table[previous, TAG] else extend(tags_nd, tag)
-            rels_nd = rels_nd if rel == table[previous, DEPREL] else extend(rels_nd, rel)
-            core = extend(core, rel) if rel in _CORE else core
-            passive |= rel in _PASSIVE_RELATIONS
-            if rel in _MARKERS and links[word, MARKER] == NO_WORD:
-                links[word, MARKER] = child
-            if rel in _PARTICLES:
-                links[word, PARTICLE] = child
-            child = links[child, NEXT_SIBLING]
-        row = table[word]
-        row[_CHILD_TAGS], row[_CHILD_RELS], row[CORE_RELS], row[_VOICE] = tags, rels, core, passive
-        row[_CHILD_TAGS_ND], row[_CHILD_RELS_ND] = tags_nd, rels_nd
-        first, last, between = links[word, FIRST_DESCENDANT], links[word, LAST_DESCENDANT], 0
-        # Long subtrees all differ anyway, and reading them whole would take quadratic time.
-        for inner in range(first + 1, min(last, first + 20)):
-            between |= 1 << table[inner, TAG] % 61
-        row[_PATTERN] = extend(
-            extend(extend(table[first, TAG], between), between >> 32), table[last, TAG] >> 1
-        )
-    for word in range(len(table) - 2):
-        parent = table[links[word, PARENT]]
-        table[word, _SIB_TAGS], table[word, _SIB_RELS] = parent[_CHILD_TAGS], parent[_CHILD_RELS]
-        table[word, _SIB_RELS_ND] = parent[_CHILD_RELS_ND]
+    """The attributes of Che et al. (2008)."""
+    words = len(table) - 2
+    for word in range(words):
+        _describe_children(links, table, word)
+        table[word, _PATTERN] = _pattern(links, table, word)
+    for word in range(words):
+        parent = links[word, PARENT]
+        table[word, _SIB_TAGS] = table[parent, _CHILD_TAGS]
+        table[word, _SIB_RELS] = table[parent, _CHILD_RELS]
+        table[word, _SIB_RELS_ND] = table[parent, _CHILD_RELS_ND]
 
 
 def analyse(batch: Batch) -> Array:
@@ -115,3 +169,9 @@ def analyse(batch: Batch) -> Array:
     _link(links, np.empty(batch.size, np.int32))
     _describe(links, batch.table)
     return links
+
+
+def sentence_lengths(batch: Batch, words: Array) -> Array:
+    """The length of each word's sentence."""
+    lengths: Array = batch["position"][words].astype(np.int64) + batch["remaining"][words] + 1
+    return lengths

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from dparse_nlp.srl.constraints import assign_roles, core_bits
+from dparse_nlp.srl.constraints import Constraints
 
 
-def assigned(cells, scores, predicates):
-    return assign_roles(np.array(scores, np.float32), np.array(predicates, np.int32), core_bits(cells))
+def assigned(cells, scores, predicates, lacks=0):
+    lacks = np.full(len(predicates), lacks, np.int32)
+    return Constraints(cells).assign(np.array(scores, np.float32), np.array(predicates, np.int32), lacks)
 
 
 @pytest.mark.parametrize("role", ["A0", "ARG0", "A5", "arg0-agt", "ARG1-DSP"])
@@ -40,3 +41,12 @@ def test_assignment_equals_taking_the_claims_in_order_of_probability():
 def test_no_candidates_and_no_roles():
     assert assigned([(), ("A0",)], np.zeros((0, 2)), [])[0].tolist() == []
     assert assigned([()], [[0, 9]], [0])[0].tolist() == [0]
+
+
+def test_a_role_that_the_roleset_lacks_is_never_given_and_takes_no_probability():
+    cells = [(), ("A1",), ("A2",), ("R-A2",), ("AM-TMP",)]
+    chosen, probability = assigned(cells, [[0, 1, 9, 8, 0]], [0], lacks=1 << 2)
+    assert chosen.tolist() == [1]
+    assert probability[0] == pytest.approx(softmax([0, 1, 0])[1])
+    legal = Constraints(cells).legal(np.array([1 << 2, 0]))
+    assert legal.tolist() == [[True, True, False, False, True], [True] * 5]

@@ -1,31 +1,14 @@
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 import pytest
 
-from dparse_nlp.adapters.protocol import AdapterSettings, Run
-from dparse_nlp.adapters.raw import RawAdapter
 from dparse_nlp.components.component import Setup
-from dparse_nlp.corpora.sentence import Argument, Frame, Sentence
-from dparse_nlp.features.words import Batch
-from dparse_nlp.srl.examples import SrlSettings
-from dparse_nlp.srl.labeler import Labeler, LabelerSpec
-from dparse_nlp.training.trainer import Trainer
+from dparse_nlp.corpora.sentence import Frame
+from dparse_nlp.srl.labeler import Labeler
+from dparse_nlp.srl.settings import SrlSettings
 
-SETTINGS = SrlSettings(min_count=1)
-UPOS = {"root": "VERB", "compound:prt": "ADP", "advmod": "ADV"}
-
-
-def sentence(text, *frames):
-    """Words are `form/head/deprel`, and frames are (predicate, sense, {head: roles})."""
-    forms, heads, deprels = map(list, zip(*(word.split("/") for word in text.split()), strict=True))
-    frames = [
-        Frame(predicate, sense, [Argument(head, role) for head in cells for role in cells[head].split("|")])
-        for predicate, sense, cells in frames
-    ]
-    upos = [UPOS.get(deprel, "NOUN") for deprel in deprels]
-    return Sentence(forms, forms, upos, ["_"] * len(forms), list(map(int, heads)), deprels, frames)
+from .toy import SETTINGS, Trained, heads_only, parsed, sentence
 
 
 def corpus(prefix="ARG"):
@@ -47,28 +30,9 @@ def corpus(prefix="ARG"):
     ]
 
 
-def column(sentences, name):
-    return [value for s in sentences for value in getattr(s, name)]
-
-
-def parsed(sentences):
-    batch = Batch.of(sentences)
-    batch.set_tags(*(column(sentences, name) for name in ("lemmas", "upos", "xpos")))
-    batch.set_trees(column(sentences, "heads"), column(sentences, "deprels"))
-    return batch
-
-
 def trained(sentences):
-    batch, adapter = parsed(sentences), RawAdapter(AdapterSettings())
-    learner = Labeler.for_corpus(batch, Setup(SETTINGS))
-    classifiers = Trainer(learner.tasks, batch, adapter, Run()).train("srl", 30)
-    labeler = Labeler(msgspec.json.decode(msgspec.json.encode(learner.spec), type=LabelerSpec), SETTINGS)
-    return lambda text, given: labeler.label(
-        parsed(text),
-        column(text, "lemmas"),
-        given,
-        lambda task: classifiers[task].scorer(task, adapter, None),
-    )
+    model = Trained(sentences)
+    return lambda text, given: heads_only(model.label(text, given))
 
 
 @pytest.fixture(scope="module")

@@ -7,14 +7,12 @@ from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import NO_WORD, ROOT, Batch
 from dparse_nlp.srl import syntax
+from dparse_nlp.srl.labeler import Labeler
+from dparse_nlp.srl.nodes import WORD_VOCABULARY, word_nodes
+from dparse_nlp.srl.pairs import PAIR_VOCABULARY, relate
+from dparse_nlp.srl.settings import SrlSettings
 from dparse_nlp.srl.syntax import analyse
-from dparse_nlp.srl.templates import (
-    PAIR_VOCABULARY,
-    TEMPLATE_SETS,
-    WORD_VOCABULARY,
-    pair_samples,
-    word_samples,
-)
+from dparse_nlp.srl.templates import TEMPLATE_SETS
 
 
 def one_to_one(hashes, values):
@@ -102,14 +100,13 @@ def test_a_path_fact_tells_just_its_paths_apart(forest, fact):
     pairs = [
         (predicate, candidate) for predicate in forest.words for candidate in forest.sentence_of[predicate]
     ]
-    templates = Templates([fact], PAIR_VOCABULARY)
-    samples = pair_samples(templates, forest.batch, analyse(forest.batch), np.array(pairs, np.int32))
-    assert one_to_one(samples.features[:, 1].tolist(), [naive(*pair) for pair in pairs])
+    facts, _ = relate(forest.batch, analyse(forest.batch), np.array(pairs, np.int32))
+    assert one_to_one(facts[:, PAIR_VOCABULARY.facts.index(fact)].tolist(), [naive(*pair) for pair in pairs])
 
 
 def test_the_bag_of_kids_holds_a_words_children(forest):
     templates = Templates(["kid.deprel"], WORD_VOCABULARY)
-    samples = word_samples(templates, forest.batch, analyse(forest.batch), np.array(forest.words))
+    samples = templates.extract(forest.batch, word_nodes(analyse(forest.batch), np.array(forest.words)))
     expected = [
         frozenset(forest.deprels[child] for child in forest.children(word)[:6]) for word in forest.words
     ]
@@ -118,5 +115,6 @@ def test_the_bag_of_kids_holds_a_words_children(forest):
 
 @pytest.mark.parametrize("name", TEMPLATE_SETS)
 def test_each_named_set_compiles_and_repeats_nothing(name):
-    for task, texts in TEMPLATE_SETS[name].items():
-        assert Templates(texts, PAIR_VOCABULARY if task == "roles" else WORD_VOCABULARY).texts == texts
+    settings = SrlSettings(predicate_templates=name, sense_templates=name, role_templates=name)
+    for templates, texts in zip(Labeler.templates_for(settings), TEMPLATE_SETS[name].values(), strict=False):
+        assert templates.texts == texts

@@ -1,0 +1,208 @@
+"""Reads PropBank's frame files: the layout of 1.0, with one file a verb, and those of 3.x, with aliases."""
+
+import lzma
+import os
+import tarfile
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import IO
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.errors import DparseError
+from dparse_nlp.srl.labels import number_of
+from dparse_nlp.srl.lexicon import OTHER_PART_OF_SPEECH, PARTS_OF_SPEECH, Role, Roleset
+
+# The largest of the English files has a thousandth of the first, and all of them a thirtieth of the second.
+_MOST_BYTES_IN_A_FILE = 1 << 26
+_MOST_BYTES = 1 << 30
+_ANY_PART_OF_SPEECH = sum(PARTS_OF_SPEECH.values()) | OTHER_PART_OF_SPEECH
+# The alias of a noun with its light verb, `take_turn`, which evokes nothing from the verb.
+_LIGHT_VERB = "l"
+
+# A word is a cue if it starts this many arguments in the examples, and this share of them are oblique.
+_FEWEST_CUE_USES = 5
+_LEAST_OBLIQUE_SHARE = 0.25
+_FIRST_OBLIQUE = 2
+
+_ARCHIVE_ERRORS = (
+    *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
+    *(EOFError, RuntimeError, NotImplementedError),  # Cut short, encrypted, or of an unknown method.
+)
+
+
+def read_rolesets(paths: Sequence[StrPath]) -> list[Roleset]:
+    """From folders, XML files, and tar or zip archives. A later path's roleset replaces an earlier one's."""
+    rolesets: dict[str, Roleset] = {}
+    openings: Counter[tuple[str, bool]] = Counter()
+    for path in paths:
+        own: dict[str, Roleset] = {}
+        for name, content in sorted(_files(Path(path))):
+            for roleset in _rolesets_in(_parsed(name, content), openings):
+                # Older releases have a file for each part of speech, and the rolesets' names may repeat.
+                first = own.setdefault(roleset.name, roleset)
+                for alias, parts in roleset.aliases.items():
+                    first.aliases[alias] = first.aliases.get(alias, 0) | parts
+        if not own:
+            raise DparseError(
+                f"{os.fspath(path)}: there are no rolesets in it; give PropBank's XML frame files, "
+                "their folder, or an archive of them"
+            )
+        rolesets |= own
+    for roleset in rolesets.values():
+        roleset.cues = {word: roles for word, roles in roleset.cues.items() if _is_cue(word, openings)}
+    return [rolesets[name] for name in sorted(rolesets)]
+
+
+def _is_cue(word: str, openings: Counter[tuple[str, bool]]) -> bool:
+    oblique = openings[word, True]
+    uses = oblique + openings[word, False]
+    return uses >= _FEWEST_CUE_USES and oblique >= _LEAST_OBLIQUE_SHARE * uses
+
+
+def _is_frame_file(name: str) -> bool:
+    """False for the hidden twins that macOS adds to an archive."""
+    path = PurePosixPath(name)
+    return path.suffix.lower() == ".xml" and not path.name.startswith(".")
+
+
+def _opened(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """An archive is read in memory, so that the names in it never reach the file system."""
+    if path.is_dir():
+        for member in path.rglob("*"):
+            if _is_frame_file(member.name) and member.is_file():
+                yield str(member), member.open("rb")
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as zipped:
+            for name in filter(_is_frame_file, zipped.namelist()):
+                yield f"{path}/{name}", zipped.open(name)
+    elif tarfile.is_tarfile(path):
+        with tarfile.open(path) as archive:
+            for entry in archive:
+                _require_small(path, entry.offset_data + entry.size, _MOST_BYTES)
+                if entry.isfile() and _is_frame_file(entry.name) and (file := archive.extractfile(entry)):
+                    yield f"{path}/{entry.name}", file
+    else:
+        yield str(path), path.open("rb")
+
+
+def _require_small(name: object, size: int, most: int) -> None:
+    if size > most:
+        raise DparseError(f"{name}: it holds over {most >> 20:,} MB; give the frame files alone")
+
+
+def _files(path: Path) -> Iterator[tuple[str, bytes]]:
+    total = 0
+    try:
+        for name, file in _opened(path):
+            with file:
+                content = file.read(_MOST_BYTES_IN_A_FILE + 1)
+            total += len(content)
+            _require_small(name, len(content), _MOST_BYTES_IN_A_FILE)
+            _require_small(path, total, _MOST_BYTES)
+            yield name, content
+    except OSError as error:
+        raise DparseError(f"{path}: cannot read it: {error.strerror or error}; check the path") from None
+    except _ARCHIVE_ERRORS as error:
+        raise DparseError(f"{path}: cannot unpack it ({error}); download it again, or unpack it") from None
+
+
+def _parsed(name: str, content: bytes) -> Element:
+    """No DTD is fetched, and no entity is expanded."""
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
+
+    def refuse_entity(*_: object) -> None:
+        raise DparseError(f"{name}:{parser.CurrentLineNumber}: it declares an XML entity; spell the text out")
+
+    parser.buffer_text = True
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = refuse_entity
+    try:
+        parser.Parse(content, True)
+    except expat.ExpatError as error:
+        cause = expat.ErrorString(error.code)
+        raise DparseError(f"{name}:{error.lineno}: this is not XML ({cause}); mend or remove it") from None
+    except (ValueError, LookupError) as error:
+        raise DparseError(f"{name}:1: its encoding cannot be read ({error}); save it as UTF-8") from None
+    return builder.close()
+
+
+def _tidy(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+def _rolesets_in(frameset: Element, openings: Counter[tuple[str, bool]]) -> Iterator[Roleset]:
+    for predicate in frameset.iterfind("predicate"):
+        for element in predicate.iterfind("roleset"):
+            if name := _tidy(element.get("id")):
+                roles = [role for part in element.iterfind("roles/role") if (role := _role(part)).name]
+                aliases = _aliases(element, predicate.get("lemma") or name.rpartition(".")[0])
+                roleset = Roleset(name, _tidy(element.get("name")), roles, aliases, _verb_class(element))
+                for example in element.iterfind("example"):
+                    _note_example(roleset, example, openings)
+                yield roleset
+
+
+def _role(element: Element) -> Role:
+    name = _tidy(element.get("n")).lower()
+    function = _tidy(element.get("f")).lower()
+    if name == "m":
+        name = f"m-{function}" if function else ""
+    themes = [link.get("vntheta") for link in element.iterfind("vnrole")]
+    themes += [link.text for link in element.iterfind("rolelinks/rolelink[@resource='VerbNet']")]
+    theme = _tidy(themes[0]).lower() if themes else ""
+    return Role(name, _tidy(element.get("descr")), function, theme)
+
+
+def _verb_class(roleset: Element) -> str:
+    """VerbNet's class, less its name and subclass: `13.1` for `give-13.1-1`."""
+    classes = [link.get("vncls", "") for link in roleset.iterfind("roles/role/vnrole")]
+    links = roleset.iterfind("roles/role/rolelinks/rolelink[@resource='VerbNet']")
+    classes += [link.get("class", "") for link in links]
+    return next((part for name in classes for part in name.split("-") if part[:1].isdigit()), "")
+
+
+def _aliases(roleset: Element, lemma: str) -> dict[str, int]:
+    aliases: dict[str, int] = {}
+    for alias in roleset.iterfind("aliases/alias"):
+        word = "_".join((alias.text or "").split())
+        letter = alias.get("pos", "")
+        if word and letter != _LIGHT_VERB:
+            aliases[word] = aliases.get(word, 0) | PARTS_OF_SPEECH.get(letter, OTHER_PART_OF_SPEECH)
+    return aliases or {"_".join(lemma.split()): _ANY_PART_OF_SPEECH}
+
+
+def _note_example(roleset: Roleset, example: Element, openings: Counter[tuple[str, bool]]) -> None:
+    """Record where the example's numbered arguments stand, and the words that they start with."""
+    parts = [part for part in example.iter() if part.tag in ("arg", "rel")]
+    # Since 3.4 the parts give their places, and need not be in order.
+    places = [(part.get("start") or part.get("relloc") or "").partition(" ")[0] for part in parts]
+    if all(place.isdecimal() and len(place) < 9 for place in places):
+        parts = [parts[i] for i in sorted(range(len(parts)), key=lambda i: int(places[i]))]
+    before = 0
+    is_past_predicate = False
+    has_object = False
+    for part in parts:
+        if part.tag == "rel":
+            roleset.before |= before
+            is_past_predicate = True
+            continue
+        number = number_of(part.get("type") or f"A{part.get('n')}")
+        if number is None:
+            continue
+        word = _tidy(part.text).partition(" ")[0].lower()
+        if word.isalpha():
+            roleset.cues[word] = roleset.cues.get(word, 0) | 1 << number
+            openings[word, number >= _FIRST_OBLIQUE] += 1
+        if not is_past_predicate:
+            before = 1 << number
+        elif not has_object:
+            roleset.after |= 1 << number
+            has_object = True

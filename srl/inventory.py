@@ -1,0 +1,133 @@
+"""The rolesets that a word may have: those that training saw with its lemma, and then the lexicon's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import count
+
+import msgspec
+import numpy as np
+
+from dparse_nlp.corpora.sentence import EMPTY
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.words import NO_WORD, Batch, hash_text
+from dparse_nlp.srl.examples import Examples
+from dparse_nlp.srl.knowledge import KeyedValues
+from dparse_nlp.srl.lexicon import Lexicon, phrase_key
+from dparse_nlp.srl.syntax import PARTICLE
+
+# With a lexicon: classes for the rolesets of a verb with one particle, and at least so many for a lemma's.
+_PHRASAL_CLASSES = 4
+_FEWEST_PLAIN_CLASSES = 12
+# A word this near after a verb may be its particle, whatever the tree says.
+_FARTHEST_PARTICLE = 3
+
+
+class Inventory(msgspec.Struct):
+    """Thousands of rolesets share a few classes, since a lemma needs only to tell its own apart.
+
+    A lemma's most frequent roleset has the first class. In a model of format 1, a class is a sense number.
+    """
+
+    # The hash of a lemma, and the roleset that each class means for it.
+    rolesets: dict[int, dict[int, str]]
+    # What follows the lemma in the roleset of a predicate that neither training nor the lexicon knows.
+    default_ending: str
+    # The classes for the rolesets of a verb with a particle, and by the key of the two what they mean.
+    phrasal_classes: list[int] = []
+    phrasal: dict[int, list[str]] = {}
+    fewest_classes: int = 1
+
+    def __post_init__(self) -> None:
+        if not 0 <= min(self._used_classes()) <= self.classes <= 1 << 12:
+            raise ValueError("the senses' classes are out of range")
+
+    def _used_classes(self) -> set[int]:
+        return {self.fewest_classes - 1, *self.phrasal_classes}.union(*self.rolesets.values())
+
+    @property
+    def classes(self) -> int:
+        return 1 + max(self._used_classes())
+
+    def plain_options(self, lemma: int, lexicon: Lexicon, classes: int) -> dict[int, str]:
+        """By class. The lexicon's rolesets take the classes that training left free, as far as they go."""
+        own = self.rolesets.get(lemma, {})
+        free = (
+            number for number in range(classes) if number not in own and number not in self.phrasal_classes
+        )
+        unseen = [name for name in lexicon.evoked_by(lemma) if name not in own.values()]
+        return own | dict(zip(free, unseen, strict=False))
+
+    def phrasal_options(self, key: int, lexicon: Lexicon) -> dict[int, str]:
+        names = dict.fromkeys([*self.phrasal.get(key, ()), *lexicon.evoked_by(key)])
+        return dict(zip(self.phrasal_classes, names, strict=False))
+
+    @classmethod
+    def learn(cls, examples: Examples, lexicon: Lexicon, start: Inventory | None) -> Inventory:
+        """Every class keeps the meaning that it has in `start`."""
+        endings = Counter(_ending(roleset) for roleset in dict.fromkeys(examples.senses) if roleset != EMPTY)
+        ending = endings.most_common(1)[0][0] if endings else ""
+        known = start or cls({}, ending)
+        inventory = msgspec.structs.replace(known, rolesets=dict(known.rolesets), phrasal=dict(known.phrasal))
+        if lexicon and not inventory.phrasal_classes:
+            first = max(known.classes, _FEWEST_PLAIN_CLASSES)
+            inventory.phrasal_classes = list(range(first, first + _PHRASAL_CLASSES))
+        plain, phrasal = _count_rolesets(examples, lexicon)
+        known_classes = known.classes
+        for lemma, names in _most_frequent_first(plain).items():
+            own = known.plain_options(lemma, lexicon, known_classes) if lemma in known.rolesets else {}
+            taken = {*own, *inventory.phrasal_classes}
+            free = (number for number in count() if number not in taken)
+            new = [name for name in names if name not in own.values()]
+            inventory.rolesets[lemma] = own | dict(zip(free, new, strict=False))
+        inventory.phrasal = _most_frequent_first(phrasal) | known.phrasal
+        return inventory
+
+
+def _ending(roleset: str) -> str:
+    stem, dot, number = roleset.rpartition(".")
+    return dot + number if stem else ""
+
+
+def _most_frequent_first(counts: Mapping[tuple[int, str], int]) -> dict[int, list[str]]:
+    ranked: dict[int, list[str]] = {}
+    for key, name in sorted(counts, key=lambda pair: (-counts[pair], pair)):
+        ranked.setdefault(key, []).append(name)
+    return ranked
+
+
+def find_particles(batch: Batch, links: Array, predicates: Array, listed: KeyedValues) -> tuple[Array, Array]:
+    """The word that the lexicon lists with each predicate, or NO_WORD, and the key of the two, or 0."""
+    steps = np.arange(1, _FARTHEST_PARTICLE + 1)
+    following = np.where(steps <= batch["remaining"][predicates, None], predicates[:, None] + steps, NO_WORD)
+    words = np.column_stack([links[predicates, PARTICLE], following])  # [predicates, places]
+    lemmas = batch["lemma"][predicates, None].astype(np.int64)
+    keys = phrase_key(lemmas, batch["form"][words].astype(np.int64))
+    is_listed = (listed[keys] > 0) & (words != NO_WORD)
+    first = np.arange(len(predicates)), is_listed.argmax(1)
+    return np.where(is_listed[first], words[first], NO_WORD), np.where(is_listed[first], keys[first], 0)
+
+
+def _count_rolesets(
+    examples: Examples, lexicon: Lexicon
+) -> tuple[Counter[tuple[int, str]], Counter[tuple[int, str]]]:
+    """By lemma, and by verb with particle. A roleset counts for the tagger's lemma and for the gold one."""
+    batch = examples.batch
+    predicates = examples.predicates
+    _, keys = find_particles(batch, examples.links, predicates, KeyedValues(lexicon.parts_of_speech()))
+    gold = [lemma for sentence in batch.sentences for lemma in sentence.lemmas]
+    gold_lemmas = [gold[predicate] for predicate in predicates.tolist()]
+    columns = batch["lemma"][predicates].tolist(), gold_lemmas, keys.tolist(), examples.senses
+    plain: Counter[tuple[int, str]] = Counter()
+    phrasal: Counter[tuple[int, str]] = Counter()
+    for (lemma, gold_lemma, key, sense), uses in Counter(zip(*columns, strict=True)).items():
+        if sense == EMPTY:
+            continue
+        if sense in lexicon.evoked_by(key):
+            phrasal[key, sense] += uses
+            continue
+        plain[lemma, sense] += uses
+        if gold_lemma != EMPTY:
+            plain[hash_text(gold_lemma), sense] += uses
+    return plain, phrasal

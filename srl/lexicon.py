@@ -1,0 +1,163 @@
+"""The roleset lexicon as a model carries it. A roleset is decoded when it is first asked for."""
+
+from __future__ import annotations
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+import msgspec
+
+from dparse_nlp.errors import DparseError
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.words import hash_text
+
+Key = TypeVar("Key", int, Array)
+Decoded = TypeVar("Decoded")
+
+# PropBank's letters for verbs, nouns and adjectives. Any other counts as one more kind.
+PARTS_OF_SPEECH = {"v": 1, "n": 2, "j": 4}
+OTHER_PART_OF_SPEECH = 8
+
+_MOST_BYTES = 1 << 28
+_SHORTEST_MENDED = 3
+
+
+class Role(msgspec.Struct, array_like=True):
+    # `0` to `6`, or a modifier such as `m-loc`.
+    name: str
+    meaning: str
+    # PropBank's function tag, such as `gol`, and VerbNet's thematic role. Either may be empty.
+    function: str = ""
+    theme: str = ""
+
+
+class Roleset(msgspec.Struct, array_like=True):
+    name: str
+    meaning: str
+    roles: list[Role]
+    # The words that evoke it, each with a bit for each of its parts of speech. `_` comes before a particle.
+    aliases: dict[str, int]
+    verb_class: str = ""
+    # From the examples, with a bit for each numbered role: those seen just before the predicate, those
+    # just after it, and by preposition those that start with it.
+    before: int = 0
+    after: int = 0
+    cues: dict[str, int] = {}
+
+
+class _Packed(msgspec.Struct):
+    rolesets: dict[str, msgspec.Raw]
+    # In sorted order. The other three lists run beside it.
+    aliases: list[str]
+    keys: list[int]
+    parts_of_speech: list[int]
+    evoked: list[msgspec.Raw]
+
+
+def phrase_key(lemma: Key, particle: Key) -> Key:
+    """The key of a verb with its particle, from their hashes. That of a single word is its hash."""
+    return (lemma << 5) ^ particle
+
+
+def _key_of(alias: str) -> int:
+    lemma, _, rest = alias.partition("_")
+    particle = rest.partition("_")[0]
+    return phrase_key(hash_text(lemma), hash_text(particle)) if particle else hash_text(lemma)
+
+
+def _raw(value: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.msgpack.encode(value))
+
+
+def pack_rolesets(rolesets: Sequence[Roleset]) -> bytes:
+    """What `Lexicon` is made from. An alias lists its rolesets with its namesakes first."""
+    evoked: dict[str, dict[str, int]] = {}
+    for roleset in rolesets:
+        for alias, parts in roleset.aliases.items():
+            evoked.setdefault(alias, {})[roleset.name] = parts
+    packed = _Packed({roleset.name: _raw(roleset) for roleset in rolesets}, sorted(evoked), [], [], [])
+    for alias in packed.aliases:
+        own = evoked[alias]
+        names = sorted(own, key=lambda name: (name.rpartition(".")[0] != alias, name))
+        parts = 0
+        for name in names:
+            parts |= own[name]
+        packed.keys.append(_key_of(alias))
+        packed.parts_of_speech.append(parts)
+        packed.evoked.append(_raw({name: own[name] for name in names}))
+    return zlib.compress(msgspec.msgpack.encode(packed), 9)
+
+
+class Lexicon:
+    """Rolesets by name and by alias. It is empty if it is made from no bytes."""
+
+    def __init__(self, packed: bytes = b"") -> None:
+        self.packed = packed
+        self._parts = _Packed({}, [], [], [], [])
+        if packed:
+            try:
+                plain = zlib.decompressobj().decompress(packed, _MOST_BYTES)
+                self._parts = msgspec.msgpack.decode(plain, type=_Packed)
+            except (zlib.error, msgspec.DecodeError) as error:
+                raise ValueError(f"the roleset lexicon is damaged: {error}") from None
+        self._evoked = dict(zip(self._parts.keys, self._parts.evoked, strict=True))
+
+    def __reduce__(self) -> tuple[type[Lexicon], tuple[bytes]]:
+        return Lexicon, (self.packed,)
+
+    def __len__(self) -> int:
+        return len(self._parts.rolesets)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._parts.rolesets
+
+    @property
+    def aliases(self) -> Sequence[str]:
+        return self._parts.aliases
+
+    def parts_of_speech(self) -> dict[int, int]:
+        """By the key of each alias."""
+        return dict(zip(self._parts.keys, self._parts.parts_of_speech, strict=True))
+
+    def get(self, name: str) -> Roleset | None:
+        raw = self._parts.rolesets.get(name)
+        return None if raw is None else _decoded(raw, Roleset)
+
+    def evoked_by(self, key: int) -> dict[str, int]:
+        """The names of an alias's rolesets, each with the parts of speech that the alias has there."""
+        raw = self._evoked.get(key)
+        return {} if raw is None else _decoded(raw, dict[str, int])
+
+    def _starting_with(self, prefix: str) -> Iterable[str]:
+        aliases = self.aliases
+        later = (aliases[i] for i in range(bisect_left(aliases, prefix), len(aliases)))
+        return takewhile(lambda alias: alias.startswith(prefix), later)
+
+    def rolesets_of(self, lemma: str) -> list[Roleset]:
+        """Those of the lemma alone, and then those that it has with a particle."""
+        aliases = [lemma, *self._starting_with(f"{lemma}_")]
+        names = dict.fromkeys(name for alias in aliases for name in self.evoked_by(_key_of(alias)))
+        return [roleset for name in names if (roleset := self.get(name))]
+
+    def alias_meant(self, form: str, lemma: str) -> str | None:
+        """The alias behind a lemma with the wrong case, a hyphen, or a letter too few or too many."""
+        form = form.lower()
+        lemma = lemma.lower()
+        guesses = [lemma, form, lemma.replace("-", "")]
+        if len(lemma) >= _SHORTEST_MENDED and lemma != form:
+            longer = [alias for alias in self._starting_with(lemma) if len(alias) == len(lemma) + 1]
+            guesses += [alias for alias in longer if form.startswith(alias)]
+            if lemma[-1] == lemma[-2] or not form.startswith(lemma):
+                guesses.append(lemma[:-1])
+            guesses += longer
+        return next((guess for guess in guesses if hash_text(guess) in self._evoked), None)
+
+
+def _decoded(raw: msgspec.Raw, kind: type[Decoded]) -> Decoded:
+    try:
+        return msgspec.msgpack.decode(raw, type=kind)
+    except msgspec.DecodeError as error:
+        raise DparseError(f"the model's roleset lexicon is damaged ({error}); train it again") from None

@@ -1,0 +1,33 @@
+"""The relatives of a word that templates may name, and the samples of the tasks that are about one word."""
+
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.templates import Vocabulary
+from dparse_nlp.srl import syntax
+
+# A suffix names a relative of a node: `ph` is the parent of `p`.
+RELATIVES = {
+    "h": syntax.PARENT,
+    "first": syntax.FIRST_DESCENDANT,
+    "last": syntax.LAST_DESCENDANT,
+    "l": syntax.FIRST_CHILD,
+    "r": syntax.LAST_CHILD,
+    "ls": syntax.PREVIOUS_SIBLING,
+    "rs": syntax.NEXT_SIBLING,
+    "m": syntax.MARKER,
+    "prt": syntax.PARTICLE,
+}
+RELATIVE_COLUMNS = tuple(RELATIVES.values())
+KIDS = 6
+
+# p is the word, and `kid` is the bag of its first children.
+WORD_VOCABULARY = Vocabulary(("p", *(f"p{name}" for name in RELATIVES), *["kid"] * KIDS), anchors=1)
+
+
+def word_nodes(links: Array, words: Array) -> Array:
+    """[words, the nodes of WORD_VOCABULARY]"""
+    kids = [links[words, syntax.FIRST_CHILD]]
+    while len(kids) < KIDS:
+        kids.append(links[kids[-1], syntax.NEXT_SIBLING])
+    return np.column_stack([words, links[words][:, RELATIVE_COLUMNS], *kids])

@@ -1,0 +1,161 @@
+"""The nodes and facts of a predicate and a candidate for one of its roles."""
+
+import numpy as np
+
+from dparse_nlp.features.kernels import Array, kernel
+from dparse_nlp.features.samples import Samples
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.words import NO_WORD, Batch
+from dparse_nlp.srl import clauses
+from dparse_nlp.srl.clauses import HAS_OBJECT, PASSIVE, SUBJECT_ROUTE, describe_clause, function_of
+from dparse_nlp.srl.nodes import KIDS, RELATIVE_COLUMNS, RELATIVES
+from dparse_nlp.srl.pruning import CANDIDATE, PREDICATE
+from dparse_nlp.srl.sieve import COARSE, FINE
+from dparse_nlp.srl.syntax import (
+    CORE_RELS,
+    DEPREL,
+    DEPTH,
+    FORM,
+    MARKER,
+    NEXT_SIBLING,
+    PARENT,
+    PREVIOUS_SIBLING,
+    TAG,
+    UPOS,
+    VERBAL,
+    extend,
+)
+from dparse_nlp.srl.traits import CUE_ROLES, CUE_WORDS, MOST_CUES, TRAITS
+
+_FACTS = (
+    *("relPath", "tagPath", "uposPath", "upRelPath", "upTagPath", "pathLen"),
+    *("position", "family", "distance"),
+    "blocked",  # The core dependents on the predicate's side of the path: a near subject blocks a far one.
+    "twin",  # Whether a sibling with the same relation follows it, looking towards the predicate.
+    *("function", "route"),  # See clauses.py.
+    "passive",
+    "valency",  # Whether the predicate is passive and whether it has an object.
+    "subjectRoute",
+    "cue",  # The roles that the lexicon's examples start with the candidate's marker.
+    *TRAITS,
+)
+_REL_PATH, _TAG_PATH, _UPOS_PATH, _UP_REL_PATH, _UP_TAG_PATH, _PATH_LENGTH = range(6)
+_POSITION, _FAMILY, _DISTANCE, _BLOCKED, _TWIN, _FUNCTION, _ROUTE = range(6, 13)
+_PASSIVE, _VALENCY, _SUBJECT_ROUTE, _CUE, _FIRST_TRAIT = range(13, 18)
+_TRAITS = len(TRAITS)
+_UNMARKED = -1
+
+# p is the predicate and a the candidate.
+PAIR_VOCABULARY = Vocabulary(
+    ("p", "a", *(word + name for word in "pa" for name in RELATIVES)), anchors=2, facts=_FACTS
+)
+
+
+@kernel
+def _trace_path(links: Array, table: Array, predicate: int, candidate: int, facts: Array) -> None:
+    """The path runs up from the candidate to the lowest common ancestor, and down to the predicate."""
+    up_rels = up_tags = up_upos = ups = 0
+    down_rels = down_tags = down_upos = downs = blocked = 0
+    rising = candidate
+    falling = predicate
+    while rising != falling:
+        if links[rising, DEPTH] >= links[falling, DEPTH]:
+            up_rels = extend(up_rels, table[rising, DEPREL])
+            up_tags = extend(up_tags, table[rising, TAG])
+            up_upos = extend(up_upos, table[rising, UPOS])
+            rising = links[rising, PARENT]
+            ups += 1
+        else:
+            down_rels = extend(down_rels, table[falling, DEPREL])
+            down_tags = extend(down_tags, table[falling, TAG])
+            down_upos = extend(down_upos, table[falling, UPOS])
+            blocked = extend(blocked, table[falling, CORE_RELS])
+            falling = links[falling, PARENT]
+            downs += 1
+    up_tags = extend(up_tags, table[rising, TAG])
+    up_upos = extend(up_upos, table[rising, UPOS])
+    facts[_REL_PATH] = extend(up_rels, down_rels >> 1)
+    facts[_TAG_PATH] = extend(up_tags, down_tags >> 1)
+    facts[_UPOS_PATH] = extend(up_upos, down_upos >> 1)
+    facts[_UP_REL_PATH] = up_rels
+    facts[_UP_TAG_PATH] = up_tags
+    facts[_PATH_LENGTH] = ups + downs
+    facts[_FAMILY] = 3 * min(ups, 2) + min(downs, 2)
+    facts[_BLOCKED] = blocked
+
+
+@kernel
+def _relate(links: Array, table: Array, pairs: Array, clause: Array, facts: Array, kinds: Array) -> None:
+    for row in range(len(pairs)):
+        predicate = pairs[row, PREDICATE]
+        candidate = pairs[row, CANDIDATE]
+        if row == 0 or predicate != pairs[row - 1, PREDICATE]:
+            describe_clause(links, table, predicate, clause)
+        own = facts[row]
+        _trace_path(links, table, predicate, candidate, own)
+        side = np.sign(candidate - predicate)
+        apart = abs(candidate - predicate)
+        own[_POSITION] = side
+        own[_DISTANCE] = side * (min(apart, 4) + (apart > 6) + (apart > 12))
+        own[_FUNCTION], own[_ROUTE] = function_of(links, table, clause, predicate, candidate)
+        own[_PASSIVE] = clause[PASSIVE]
+        own[_VALENCY] = 2 * clause[PASSIVE] + clause[HAS_OBJECT]
+        own[_SUBJECT_ROUTE] = clause[SUBJECT_ROUTE]
+        setting = extend(extend(own[_FUNCTION], side), table[predicate, VERBAL])
+        kinds[row, COARSE] = extend(extend(setting, own[_FAMILY]), table[candidate, DEPREL])
+        kinds[row, FINE] = extend(setting, own[_REL_PATH])
+
+
+@kernel
+def _has_twin(links: Array, table: Array, word: int, towards: int) -> bool:
+    sibling = links[word, towards]
+    for _ in range(KIDS):
+        if sibling != NO_WORD and table[sibling, DEPREL] == table[word, DEPREL]:
+            return True
+        sibling = links[sibling, towards]
+    return False
+
+
+@kernel
+def _cue(table: Array, traits: Array, marker: int) -> int:
+    if marker == NO_WORD:
+        return _UNMARKED
+    for place in range(MOST_CUES):
+        if np.uint32(traits[CUE_WORDS + place]) == table[marker, FORM]:
+            return int(traits[CUE_ROLES + place])
+    return 0
+
+
+@kernel
+def _complete(links: Array, table: Array, pairs: Array, traits: Array, facts: Array, nodes: Array) -> None:
+    """What only the pairs that pass the sieve need."""
+    relatives = len(RELATIVE_COLUMNS)
+    for row in range(len(pairs)):
+        for member in (PREDICATE, CANDIDATE):
+            word = pairs[row, member]
+            nodes[row, member] = word
+            for place in range(relatives):
+                nodes[row, 2 + member * relatives + place] = links[word, RELATIVE_COLUMNS[place]]
+        candidate = pairs[row, CANDIDATE]
+        towards = NEXT_SIBLING if facts[row, _POSITION] < 0 else PREVIOUS_SIBLING
+        facts[row, _TWIN] = _has_twin(links, table, candidate, towards)
+        facts[row, _CUE] = _cue(table, traits[row], links[candidate, MARKER])
+        for trait in range(_TRAITS):
+            facts[row, _FIRST_TRAIT + trait] = traits[row, trait]
+
+
+def relate(batch: Batch, links: Array, pairs: Array) -> tuple[Array, Array]:
+    """The facts about the pairs' paths, and their kinds for a Sieve."""
+    facts = np.empty((len(pairs), len(_FACTS)), np.int32)
+    kinds = np.empty((len(pairs), 2), np.int64)
+    _relate(links, batch.table, pairs, np.empty(clauses.CLAUSE_FIELDS, np.int64), facts, kinds)
+    return facts, kinds
+
+
+def pair_samples(
+    templates: Templates, batch: Batch, links: Array, pairs: Array, facts: Array, traits: Array
+) -> Samples:
+    """`facts` are from `relate`, and `traits` are those of each pair's roleset."""
+    nodes = np.empty((len(pairs), len(PAIR_VOCABULARY.nodes)), np.int32)
+    _complete(links, batch.table, pairs, traits, facts, nodes)
+    return templates.extract(batch, nodes, facts)

@@ -1,0 +1,73 @@
+"""Tiny treebanks, and a labeler that learns them by heart."""
+
+from dataclasses import replace
+
+import msgspec
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.raw import RAW
+from dparse_nlp.components.annotation import Annotation
+from dparse_nlp.components.component import Setup
+from dparse_nlp.components.options import Options
+from dparse_nlp.corpora.frames import heads_of_spans
+from dparse_nlp.corpora.sentence import Argument, Frame, Sentence, Span
+from dparse_nlp.features.words import Batch
+from dparse_nlp.srl.labeler import Labeler
+from dparse_nlp.srl.settings import SrlSettings
+from dparse_nlp.training.trainer import Start, Trainer
+
+SETTINGS = SrlSettings(min_count=1)
+UPOS = {"root": "VERB", "xcomp": "VERB", "compound:prt": "ADP", "case": "ADP", "advmod": "ADV", "det": "DET"}
+
+
+def sentence(text, *frames):
+    """Words are `form/head/deprel`. A frame is (predicate, sense, {head or (first, last): roles})."""
+    forms, heads, deprels = map(list, zip(*(word.split("/") for word in text.split()), strict=True))
+    heads = list(map(int, heads))
+    upos = [UPOS.get(deprel, "NOUN") for deprel in deprels]
+    built = []
+    for predicate, sense, cells in frames:
+        parts = [(place, role) for place, roles in cells.items() for role in roles.split("|")]
+        spans = [Span(*place, role) for place, role in parts if isinstance(place, tuple)]
+        arguments = heads_of_spans(spans, heads) if spans else [Argument(*part) for part in parts]
+        built.append(Frame(predicate, sense, arguments, spans=spans))
+    return Sentence(forms, list(forms), upos, ["_"] * len(forms), heads, deprels, built)
+
+
+def column(sentences, name):
+    return [value for s in sentences for value in getattr(s, name)]
+
+
+def parsed(sentences):
+    batch = Batch.of(sentences)
+    batch.set_tags(*(column(sentences, name) for name in ("lemmas", "upos", "xpos")))
+    batch.set_trees(column(sentences, "heads"), column(sentences, "deprels"))
+    return batch
+
+
+def heads_only(frames):
+    return [[replace(frame, spans=[]) for frame in own] for own in frames]
+
+
+class Trained:
+    """It has been through saving and loading."""
+
+    def __init__(self, sentences, lexicon=None, start=None):
+        batch = parsed(sentences)
+        learner = Labeler.for_corpus(batch, Setup(SETTINGS, resource=lexicon, start=start and start.labeler))
+        weights = Start(start.classifiers if start else {})
+        self.classifiers = Trainer(learner.tasks, batch, RAW, Run(), weights).train("srl", 30)
+        stored, tensors = learner.save()
+        self.labeler = Labeler.load(
+            msgspec.json.decode(msgspec.json.encode(stored)), tensors, Setup(SETTINGS)
+        )
+
+    def label(self, text, given=None, **options):
+        """`given` has each sentence's predicates, or None to find them. By default they are its own."""
+        if given is not None:
+            marks = [None if ids is None else list(map(Frame, ids)) for ids in given]
+            text = [replace(s, frames=frames) for s, frames in zip(text, marks, strict=True)]
+        annotation = Annotation(parsed(text), self.classifiers, Options(**options))
+        annotation.notes["lemmas"] = column(text, "lemmas")
+        self.labeler.annotate(annotation)
+        return annotation.by_sentence["frames"]
