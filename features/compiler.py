@@ -11,10 +11,11 @@ import gc
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.types.functions import Dispatcher
+from numba.core.types.misc import unliteral
 
 _OPTIONS = {
     "nopython": True,
@@ -67,7 +68,7 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """A constant argument counts as any value of its type. Inlining makes use of it all the same."""
-        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+        return super().get_call_template(tuple(map(unliteral, arguments)), keywords)
 
     def add_overload(self, compiled: Any) -> None:
         """Callers look the code up by its entry point. It has none, so its description stands in."""
@@ -85,7 +86,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     @property
     def _numba_type_(self) -> Any:
-        return types.Dispatcher(self._callee)
+        return Dispatcher(self._callee)
 
     def __reduce__(self) -> str:
         """Pickled by name, as a function is."""

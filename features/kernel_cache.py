@@ -19,7 +19,6 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.types import BaseTuple
 from numba.misc.appdirs import user_cache_dir
 
 from dparse_nlp.errors import DparseWarning
@@ -82,8 +81,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
 def _layout(argument: Any) -> object:
     """A type in full. The name of a named tuple's type leaves out its fields, whose order is compiled in."""
-    if isinstance(argument, BaseTuple):
-        return str(argument), getattr(argument, "fields", ()), [_layout(member) for member in argument]
+    if hasattr(argument, "types"):  # A tuple.
+        return str(argument), getattr(argument, "fields", ()), [_layout(member) for member in argument.types]
     return str(argument)
 
 
