@@ -14,6 +14,7 @@ BOM = "\ufeff"
 TABLE = "table"
 MAX_TITLE_LINES = 10
 MAX_LINES_SNIFFED = 1_000
+_CHARACTERS_SNIFFED = 10_000
 
 ROW_ID = re.compile(r"[0-9]+(?:[-.][0-9]+)?")
 TABBED_ROW = re.compile(r" *[0-9]+(?:[-.][0-9]+)? *(?:\t[^\t]*){7}")
@@ -33,20 +34,23 @@ FOREIGN = {
 def sniff(lines: Iterator[str], name: str, *, can_wait: bool) -> tuple[str, Iterator[str]]:
     """TABLE, "jsonl" or "text", and the lines again. Without `can_wait`, the first telling line decides."""
     head: list[str] = []
-    kind, titles = "text", 0
+    kind = "text"
+    titles = 0
+    titles_allowed = MAX_TITLE_LINES if can_wait else 0
     for line in lines:
         head.append(line)
-        start = line.lstrip(BOM)[:10_000]
+        start = line.lstrip(BOM)[:_CHARACTERS_SNIFFED]
         if JSON_OBJECT.match(start) and (not titles or '"form"' in start):
             kind = "jsonl"
         elif start.startswith(COLUMNS_COMMENT) or TABBED_ROW.match(start) or SPACED_ROW.match(start):
             kind = TABLE
         elif start.strip() and not start.startswith("#"):
             titles += 1
-        if kind != "text" or titles > MAX_TITLE_LINES * can_wait or len(head) >= MAX_LINES_SNIFFED:
+        if kind != "text" or titles > titles_allowed or len(head) >= MAX_LINES_SNIFFED:
             break
     if kind == "text":
-        _refuse_foreign("".join(line[:1_000] for line in head).lstrip(BOM + "\r\n"), name)
+        line_starts = "".join(line[:1_000] for line in head)
+        _refuse_foreign(line_starts.lstrip(BOM + "\r\n"), name)
     return kind, chain(head, lines)
 
 
@@ -62,7 +66,8 @@ def refuse_rows(lines: Iterator[str], name: str) -> Iterator[str]:
 
 
 def _refuse_foreign(head: str, name: str) -> None:
-    if head.count("\0") * 4 > len(head) > 8:
+    # In UTF-16, every other byte of ASCII is zero.
+    if len(head) > 8 and head.count("\0") > len(head) / 4:
         raise DparseError(f"{name}: this is binary data or UTF-16; for UTF-16, pass --encoding utf-16-le")
     for title, pattern in FOREIGN.items():
         if re.search(pattern, head, re.MULTILINE):
@@ -84,30 +89,50 @@ def declared_layout(comment: str, place: str) -> Layout:
 def detect_layout(columns: Sequence[Sequence[str]], place: str) -> Layout | None:
     """The layout of one sentence; None for ten columns that several layouts could have written."""
     width = len(columns)
-    if width <= 8:
+    if width <= len(layouts.SYNTAX):
         return layouts.CONLLX_SHORT
-    seventh, ninth = (sum(map(str.isdecimal, columns[i])) for i in (6, 8))
-    if MARK in columns[8]:
+    # The columns go by their CoNLL-U names here, though other layouts put other things in them.
+    cells = dict(zip(layouts.CONLLU.columns, columns, strict=False))
+    if MARK in cells["DEPS"]:
         return layouts.UP_OTHER
-    if width == 9:
+    if "MISC" not in cells:
         return layouts.CONLLU
-    if ninth > seventh or (not seventh and width > 10):
-        tenth_holds_heads = all(cell == EMPTY or cell.isdecimal() for cell in columns[9])
-        repeats_forms = columns[5] == columns[1] and set(columns[1]) != {EMPTY}
-        if (ninth and not tenth_holds_heads) or (width < 12 and repeats_forms):
-            raise DparseError(
-                f"{place}: this looks like CoNLL-2008, which dparse does not read; convert it to CoNLL-2009"
-            )
-        if ninth or (width >= 12 and set(columns[10]) == {EMPTY}):
-            return layouts.CONLL09
-    if width == 10:
-        if ninth:
+    beyond_misc = columns[len(cells) :]
+    if _is_conll09(cells, beyond_misc, place):
+        return layouts.CONLL09
+    if not beyond_misc:
+        if _numbers_in(cells["DEPS"]):
             return layouts.CONLLX
-        return None if {*columns[8], *columns[9]} <= {EMPTY, "_="} else layouts.CONLLU
-    senses = [cell for cell in columns[10] if cell != EMPTY]
-    if len(senses) == width - 11 or all("." in sense or sense == MARK for sense in senses):
+        is_blank = {*cells["DEPS"], *cells["MISC"]} <= {EMPTY, "_="}
+        return None if is_blank else layouts.CONLLU
+    sense_column, *role_columns = beyond_misc
+    senses = [cell for cell in sense_column if cell != EMPTY]
+    if len(senses) == len(role_columns) or all("." in sense or sense == MARK for sense in senses):
         return layouts.UP_ENGLISH
     raise DparseError(
         f"{place}: {width} columns in no layout that dparse knows; "
         f"name them in a first line such as '{COLUMNS_COMMENT} = ID FORM LEMMA ...'"
     )
+
+
+def _numbers_in(column: Sequence[str]) -> int:
+    return sum(map(str.isdecimal, column))
+
+
+def _is_conll09(cells: dict[str, Sequence[str]], beyond_misc: Sequence[Sequence[str]], place: str) -> bool:
+    """Whether HEAD, PHEAD and DEPREL stand where CoNLL-U has DEPS, MISC and nothing. Refuses CoNLL-2008."""
+    early_heads = _numbers_in(cells["HEAD"])
+    late_heads = _numbers_in(cells["DEPS"])
+    if late_heads <= early_heads and (early_heads or not beyond_misc):
+        return False
+    is_wide_enough = len(cells) + len(beyond_misc) >= len(layouts.CONLL09.columns)
+    # CoNLL-2008 has its heads as late, but then DEPREL; and it has SPLIT_FORM in the place of FEATS.
+    has_phead = all(cell == EMPTY or cell.isdecimal() for cell in cells["MISC"])
+    repeats_forms = cells["FEATS"] == cells["FORM"] and set(cells["FORM"]) != {EMPTY}
+    if (late_heads and not has_phead) or (repeats_forms and not is_wide_enough):
+        raise DparseError(
+            f"{place}: this looks like CoNLL-2008, which dparse does not read; convert it to CoNLL-2009"
+        )
+    if late_heads:
+        return True
+    return is_wide_enough and set(beyond_misc[0]) == {EMPTY}

@@ -76,10 +76,8 @@ def corpus_files(name: str, log: Log) -> CorpusFiles:
 
 def fetch(name: str, log: Log) -> list[Path]:
     """The files of one of DATASETS, in a form that dparse reads."""
-    import pooch  # It is slow to import, and most commands download nothing.
-
     dataset = DATASETS[name]
-    cache = Path(os.environ.get("DPARSE_CACHE") or pooch.os_cache("dparse")).expanduser().absolute()
+    cache = _cache_folder()
     log(f"licence of {name}: {dataset.licence}")
     try:
         cache.mkdir(parents=True, exist_ok=True)
@@ -92,15 +90,7 @@ def fetch(name: str, log: Log) -> list[Path]:
         if (cache / file.name).exists():
             log(f"{cache / file.name} has the wrong checksum")
         log(f"downloading {file.name}")
-        with atomic_path(cache / file.name) as temporary:
-            try:
-                pooch.HTTPDownloader(chunk_size=1 << 16)(_address(file), temporary, None)
-            except OSError as error:
-                if error.errno:
-                    raise  # The disk's fault: the errors of HTTP have no number.
-                raise _failure(_cause(error), missing[done:], cache) from None
-            if not _is_intact(temporary, file):
-                raise _failure("the download has the wrong checksum", missing[done:], cache)
+        _download(file, cache, still_missing=missing[done:])
     if name != "brown":
         return [cache / file.name for file in dataset.files]
     text = cache / "brown-klmnp.txt"
@@ -109,16 +99,41 @@ def fetch(name: str, log: Log) -> list[Path]:
     return [text]
 
 
+def _cache_folder() -> Path:
+    import pooch  # Slow to import, and most commands download nothing.
+
+    return Path(os.environ.get("DPARSE_CACHE") or pooch.os_cache("dparse")).expanduser().absolute()
+
+
+def _download(file: Download, cache: Path, still_missing: list[Download]) -> None:
+    import pooch
+
+    with atomic_path(cache / file.name) as temporary:
+        try:
+            pooch.HTTPDownloader(chunk_size=1 << 16)(_address(file), temporary, None)
+        except OSError as error:
+            if error.errno:
+                raise  # The disk's fault: the errors of HTTP have no number.
+            raise _failure(_cause(error), still_missing, cache) from None
+        if not _is_intact(temporary, file):
+            raise _failure("the download has the wrong checksum", still_missing, cache)
+
+
 def brown_fiction(archive: Path) -> Iterator[str]:
     """Sections K, L, M, N and P as they might have been typed, a sentence a line."""
     with zipfile.ZipFile(archive) as members:
         for name in sorted(members.namelist()):
             if re.fullmatch(r"brown/c[klmnp]\d\d", name):
                 for line in members.read(name).decode().splitlines():
-                    if text := " ".join(token.rpartition("/")[0] for token in line.split()):
-                        text = re.sub(r"([;?!]) \1", r"\1", text)  # The corpus doubles these.
-                        text = re.sub(r" (?=[,.;:?!)]|'')|(?<=\() |(?<=``) ", "", text)
-                        yield re.sub("``|''", '"', text) + "\n"
+                    words = [token.rpartition("/")[0] for token in line.split()]
+                    if text := " ".join(words):
+                        yield _as_typed(text) + "\n"
+
+
+def _as_typed(tokenized: str) -> str:
+    undoubled = re.sub(r"([;?!]) \1", r"\1", tokenized)  # The corpus doubles these.
+    closed_up = re.sub(r" (?=[,.;:?!)]|'')|(?<=\() |(?<=``) ", "", undoubled)
+    return re.sub("``|''", '"', closed_up)
 
 
 def _address(file: Download) -> str:

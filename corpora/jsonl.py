@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET
 
 from dparse_nlp.corpora.detection import BOM, ROW_ID
+from dparse_nlp.corpora.extents import role_meaning
 from dparse_nlp.corpora.frames import heads_of_spans
 from dparse_nlp.corpora.layouts import JSONL
 from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS
@@ -17,7 +18,6 @@ from dparse_nlp.corpora.records import (
     Confidence,
     FrameRecord,
     SentenceRecord,
-    SpanRecord,
     WordRecord,
 )
 from dparse_nlp.corpora.sentence import (
@@ -37,14 +37,17 @@ from dparse_nlp.errors import DparseError
 OPTIONAL_CELLS = {key: key.upper() for key in ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")}
 _CELL_GETTERS = {name: attrgetter(key) for key, name in OPTIONAL_CELLS.items()}
 
+Offsets = list[tuple[int, int]]
+
 
 def render_jsonl(
     sentence: Sentence, columns: Mapping[str, Sequence[str]], other_lines: Sequence[OtherLine]
 ) -> str:
-    record = SentenceRecord(words=_word_records(sentence, columns), other_lines=tuple(other_lines))
-    if sentence.frames is not None:
-        record.frames = list(map(_frame_record, sentence.frames))
     setting = sentence.setting
+    offsets = sentence.offsets()
+    record = SentenceRecord(words=_word_records(sentence, columns, offsets), other_lines=tuple(other_lines))
+    if sentence.frames is not None:
+        record.frames = [_frame_record(frame, setting, offsets) for frame in sentence.frames]
     in_comments = sentence.source.setting if sentence.source else NO_SETTING
     if setting != in_comments:
         if setting.start is not None or setting.text != in_comments.text:
@@ -57,7 +60,9 @@ def render_jsonl(
     return msgspec.json.encode(record).decode() + "\n"
 
 
-def _word_records(sentence: Sentence, columns: Mapping[str, Sequence[str]]) -> list[WordRecord]:
+def _word_records(
+    sentence: Sentence, columns: Mapping[str, Sequence[str]], offsets: Offsets | None
+) -> list[WordRecord]:
     words = [
         WordRecord(id=word_id, form=form, head=None if head == NO_HEAD else head)
         for word_id, (form, head) in enumerate(zip(sentence.forms, sentence.heads, strict=True), 1)
@@ -66,7 +71,7 @@ def _word_records(sentence: Sentence, columns: Mapping[str, Sequence[str]]) -> l
         for word, cell in zip(words, columns.get(name, ()), strict=False):
             if cell != EMPTY and cell:
                 setattr(word, key, cell)
-    for word, (start, end) in zip(words, sentence.offsets() or (), strict=False):
+    for word, (start, end) in zip(words, offsets or (), strict=False):
         word.start = start
         word.end = end
     for word, confidence in zip(words, sentence.confidence or (), strict=False):
@@ -74,22 +79,38 @@ def _word_records(sentence: Sentence, columns: Mapping[str, Sequence[str]]) -> l
     return words
 
 
-def _frame_record(frame: Frame) -> FrameRecord:
+def _frame_record(frame: Frame, setting: Setting, offsets: Offsets | None) -> FrameRecord:
     arguments = [
-        ArgumentRecord(head, role, _rounded(confidence))
+        ArgumentRecord(head=head, role=role, confidence=_rounded(confidence))
         for (head, role), confidence in zip_longest(frame.arguments, frame.role_confidence)
     ]
+    if frame.spans:
+        spans = list(map(frame.span_of, frame.arguments))
+        headless = [span for span in frame.spans if span not in spans]
+        arguments += [ArgumentRecord(role=span.role) for span in headless]
+        for argument, span in zip(arguments, [*spans, *headless], strict=True):
+            if span:
+                _put_span(argument, span, setting, offsets)
+    if frame.role_meanings:
+        for argument in arguments:
+            argument.meaning = role_meaning(frame, argument.role) or UNSET
     sense = None if frame.sense == EMPTY else frame.sense
     record = FrameRecord(frame.predicate, sense, tuple(arguments), _rounded(frame.confidence))
     if frame.predicate_confidence is not None:
         record.predicate_confidence = _rounded(frame.predicate_confidence)
-    if frame.spans:
-        record.spans = [SpanRecord(*span) for span in frame.spans]
     if frame.meaning is not None:
         record.meaning = frame.meaning
-    if frame.role_meanings:
-        record.role_meanings = dict(frame.role_meanings)
     return record
+
+
+def _put_span(argument: ArgumentRecord, span: Span, setting: Setting, offsets: Offsets | None) -> None:
+    argument.span = (span.first, span.last)
+    if offsets and setting.start is not None:
+        start, _ = offsets[span.first - 1]
+        _, end = offsets[span.last - 1]
+        argument.start = start
+        argument.end = end
+        argument.text = setting.text[start - setting.start : end - setting.start]
 
 
 def _rounded(confidence: float | None) -> Confidence:
@@ -153,26 +174,34 @@ def _sentence(record: SentenceRecord, outline: Setting, place: str) -> Sentence:
 
 
 def _frame(record: FrameRecord, heads: list[int]) -> Frame:
-    frame = Frame(
-        record.predicate,
-        record.sense or EMPTY,
-        [Argument(argument.head, argument.role) for argument in record.arguments],
-        None if record.confidence is UNSET else record.confidence,
-        _confidences(record.arguments),
-    )
+    frame = Frame(record.predicate, record.sense or EMPTY)
+    confidences = []
+    meanings = {}
+    for argument in record.arguments:
+        if argument.head is not None:
+            frame.arguments.append(Argument(argument.head, argument.role))
+            if argument.confidence is not UNSET:
+                confidences.append(argument.confidence)
+        if argument.span:
+            frame.spans.append(Span(*argument.span, argument.role))
+        if argument.meaning:
+            meanings[argument.role] = argument.meaning
+    if len(confidences) == len(frame.arguments):
+        frame.role_confidence = confidences
+    if frame.spans:
+        # A span of several heads is named by each.
+        frame.spans = sorted(set(frame.spans))
+        frame.arguments = frame.arguments or heads_of_spans(frame.spans, heads)
+    if record.confidence is not UNSET:
+        frame.confidence = record.confidence
     if record.predicate_confidence is not UNSET:
         frame.predicate_confidence = record.predicate_confidence
-    if record.spans:
-        frame.spans = sorted([Span(span.first, span.last, span.role) for span in record.spans])
-        frame.arguments = frame.arguments or heads_of_spans(frame.spans, heads)
-    if record.meaning is not UNSET:
-        frame.meaning = record.meaning
-    if record.role_meanings:
-        frame.role_meanings = record.role_meanings
+    frame.meaning = record.meaning or None
+    frame.role_meanings = meanings
     return frame
 
 
-def _confidences(records: Sequence[WordRecord | ArgumentRecord]) -> list[float]:
+def _confidences(records: Sequence[WordRecord]) -> list[float]:
     """All of them, or none."""
     values = [record.confidence for record in records if record.confidence is not UNSET]
     return values if len(values) == len(records) else []
@@ -201,7 +230,7 @@ def _start_of_text(record: SentenceRecord, sentence: Sentence) -> int:
     return max(0, (record.words[0].start or 0) - indent)
 
 
-def _offsets(record: SentenceRecord, start: int) -> list[tuple[int, int]] | None:
+def _offsets(record: SentenceRecord, start: int) -> Offsets | None:
     """The words' offsets, if each has them and they lie in the text."""
     end = start + len(record.text)
     offsets = [
@@ -222,9 +251,12 @@ def _fault(record: SentenceRecord) -> str | None:
     named = [word.head for word in record.words if word.head]
     named += predicates
     for frame in frames:
-        named += [argument.head for argument in frame.arguments]
-        for span in frame.spans or ():
-            if not 1 <= span.first <= span.last <= words:
+        for argument in frame.arguments:
+            if argument.head is not None:
+                named.append(argument.head)
+            elif not argument.span:
+                return "an argument has neither a head nor a span; give it one"
+            if argument.span and not 1 <= argument.span[0] <= argument.span[1] <= words:
                 return f"a span is no run of this sentence's words; use ids from 1 to {words}, lower first"
     if named and not 1 <= min(named) <= max(named) <= words:
         return f"a head or a predicate is no word of this sentence; use ids from 1 to {words}"

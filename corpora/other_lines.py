@@ -99,12 +99,9 @@ def fit_row(line: str, source: Layout, layout: Layout, width: int) -> str:
     """A multiword token or an empty node, in the columns of the words around it. A comment stays as it is."""
     if line[0] == "#":
         return line
-    is_tidy = "\t\t" not in line and line[-1] != "\t"
-    if (
-        is_tidy
-        and row_columns(source) == layout.columns
-        and line.count("\t") + 1 == len(layout.columns) == width
-    ):
+    has_same_columns = row_columns(source) == layout.columns and width == len(layout.columns)
+    has_every_cell = line.count("\t") + 1 == width and "\t\t" not in line and line[-1] != "\t"
+    if has_same_columns and has_every_cell:
         return line
     cells = _cells(line, source)
     named = [cells.get(name) or EMPTY for name in layout.columns]

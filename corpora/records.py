@@ -32,16 +32,17 @@ class WordRecord(Record, kw_only=True, gc=False):
     confidence: Confidence = UNSET
 
 
-class ArgumentRecord(Record, gc=False):
-    head: int
+class ArgumentRecord(Record, gc=False, kw_only=True):
+    head: int | None = None
     role: Cell
     confidence: Confidence = UNSET
-
-
-class SpanRecord(Record):
-    first: int
-    last: int
-    role: Cell
+    meaning: str | UnsetType | None = UNSET
+    # The IDs of its first and last word.
+    span: tuple[int, int] | UnsetType = UNSET
+    # What follows from the span in raw text, for the reader's sake.
+    start: Count | UnsetType = UNSET
+    end: Count | UnsetType = UNSET
+    text: str | UnsetType = UNSET
 
 
 class FrameRecord(Record):
@@ -50,9 +51,7 @@ class FrameRecord(Record):
     arguments: tuple[ArgumentRecord, ...] = ()
     confidence: Confidence = UNSET
     predicate_confidence: Confidence = UNSET
-    spans: list[SpanRecord] | UnsetType = UNSET
     meaning: str | UnsetType | None = UNSET
-    role_meanings: dict[str, str] | UnsetType = UNSET
 
 
 class SentenceRecord(Record, kw_only=True, omit_defaults=True):

@@ -26,6 +26,8 @@ class ReviewRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Reviews:
+    """A table of reviews, with all the columns of its file."""
+
     name: str
     delimiter: str
     header: list[str]
@@ -65,8 +67,9 @@ class _RowError(DparseError):
 
 
 def read_reviews(path: StrPath, columns: Sequence[str] = (LABEL, TEXT), encoding: str = "utf-8") -> Reviews:
-    """`columns` are those that the table must have."""
-    name, lines = input_name(path), list[str]()
+    """A table of reviews, which must have these `columns`."""
+    name = input_name(path)
+    lines: list[str] = []
     for line in read_lines(path, encoding):
         if len(line) > MAX_LINE_CHARACTERS:
             limit = f"a line is at most {MAX_LINE_CHARACTERS:,} characters"
@@ -75,14 +78,16 @@ def read_reviews(path: StrPath, columns: Sequence[str] = (LABEL, TEXT), encoding
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS + 1))
     start, table = _find_header(name, lines, columns)
     read = _tab_separated_rows if table.delimiter == "\t" else _rows
-    if not (rows := read(table, lines, start)):
+    rows = read(table, lines, start)
+    if not rows:
         raise DparseError(f"{name}:{start + 1}: there are no rows below the header; add some reviews")
     return replace(table, rows=rows)
 
 
 def write_reviews(table: Reviews, path: StrPath) -> None:
-    """With the table's own delimiter, unless the path's suffix rules it out."""
-    suffixes, delimiter = Path(path).name.lower().split(".")[1:], table.delimiter
+    """Write the table with its own delimiter, unless the path's suffix rules it out."""
+    suffixes = Path(path).name.lower().split(".")[1:]
+    delimiter = table.delimiter
     if "tsv" in suffixes:
         delimiter = "\t"
     elif "csv" in suffixes and delimiter == "\t":
@@ -90,7 +95,8 @@ def write_reviews(table: Reviews, path: StrPath) -> None:
 
     def line(cells: list[str]) -> str:
         # Written with CRLF, or the csv module would leave a cell with a lone CR unquoted.
-        csv.writer(buffer := io.StringIO(), delimiter=delimiter).writerow(map(_guarded, cells))
+        buffer = io.StringIO()
+        csv.writer(buffer, delimiter=delimiter).writerow(map(_guarded, cells))
         return buffer.getvalue().removesuffix("\r\n") + "\n"
 
     write_text(map(line, [table.header, *(row.cells for row in table.rows)]), path)
@@ -109,7 +115,7 @@ def _names(cells: Sequence[str]) -> list[str]:
 
 
 def _trimmed(cells: list[str], width: int = 0) -> list[str]:
-    """Without the empty cells at its end that lie past `width`."""
+    """The row without the empty cells at its end that lie past `width`."""
     end = len(cells)
     while end > width and not cells[end - 1].strip():
         end -= 1
@@ -131,7 +137,7 @@ def _find_header(name: str, lines: list[str], columns: Sequence[str]) -> tuple[i
 
 
 def _records(table: Reviews, lines: list[str], start: int, quoted: bool) -> Iterator[ReviewRow]:
-    """From the header on, all that are not empty."""
+    """The rows that are not empty, from the header on."""
     reader = csv.reader(
         lines[start:],
         delimiter=table.delimiter,
@@ -154,8 +160,9 @@ def _records(table: Reviews, lines: list[str], start: int, quoted: bool) -> Iter
 
 
 def _rows(table: Reviews, lines: list[str], start: int, quoted: bool = True) -> list[ReviewRow]:
-    """Each with the first header's cells, in its order: joined files may each have their own."""
-    names = current = _names(table.header)
+    """The rows, with their cells in the first header's order: joined files may each have their own."""
+    names = _names(table.header)
+    current = names
     known = {LABEL, TEXT} & set(names)
     rows: list[ReviewRow] = []
 
@@ -166,7 +173,8 @@ def _rows(table: Reviews, lines: list[str], start: int, quoted: bool = True) -> 
     records = list(_records(table, lines, start, quoted))[1:]
     for row, following in zip_longest(records, records[1:]):
         if is_header(row):
-            if sorted(current := _names(_trimmed(row.cells))) != sorted(names):
+            current = _names(_trimmed(row.cells))
+            if sorted(current) != sorted(names):
                 raise _RowError(table.name, row.line, "a second header has other columns; make them alike")
             continue
         if len(row.cells) == 1 < len(names) and is_header(following):
@@ -179,15 +187,16 @@ def _rows(table: Reviews, lines: list[str], start: int, quoted: bool = True) -> 
             cause = f"the header has {len(names)} cells and this row has {len(cells)}"
             raise _RowError(table.name, row.line, f"{cause}; {advice}")
         cells += [""] * (len(names) - len(cells))
-        rows.append(
-            ReviewRow(row.line, cells if current == names else [cells[current.index(n)] for n in names])
-        )
+        if current != names:
+            cells = [cells[current.index(name)] for name in names]
+        rows.append(ReviewRow(row.line, cells))
     return rows
 
 
 def _tab_separated_rows(table: Reviews, lines: list[str], start: int) -> list[ReviewRow]:
-    """Spreadsheets quote cells as in CSV, but to most other programs a quote is only text."""
-    readings, errors = [], []
+    """The rows of a TSV file. Spreadsheets quote its cells, but to most programs a quote is only text."""
+    readings = []
+    errors = []
     for quoted in (True, False):
         try:
             readings.append(_rows(table, lines, start, quoted))
@@ -195,11 +204,14 @@ def _tab_separated_rows(table: Reviews, lines: list[str], start: int) -> list[Re
             errors.append(error)
     if not readings:
         raise max(errors, key=lambda error: error.line)  # The reading that got further is the likelier.
-    if len(readings[0]) != len(readings[-1]) and len(table.header) > 1:
-        starts = {row.line for row in readings[0]}
-        line = next((a.line for a, b in pairwise(readings[-1]) if b.line not in starts), start + 1)
+    preferred = readings[0]
+    unquoted = readings[-1]
+    if len(preferred) != len(unquoted) and len(table.header) > 1:
+        starts = {row.line for row in preferred}
+        swallowing = (row.line for row, following in pairwise(unquoted) if following.line not in starts)
+        line = next(swallowing, start + 1)
         raise DparseError(
             f"{table.name}:{line}: a quote here may open a cell of several lines, or be part of the text; "
             "delete the quote, or save the table as CSV"
         )
-    return readings[0]
+    return preferred

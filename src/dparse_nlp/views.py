@@ -225,6 +225,7 @@ class Sentence:
     def _word_fields(self) -> list[dict[str, Any]]:
         sentence = self._columns
         rows = zip(
+            range(1, len(sentence) + 1),
             sentence.forms,
             sentence.lemmas,
             sentence.upos,
@@ -238,7 +239,7 @@ class Sentence:
         )
         return [
             {
-                "id": word,
+                "id": word_id,
                 "form": form,
                 "lemma": None if lemma == EMPTY else lemma,
                 "upos": None if upos == EMPTY else upos,
@@ -250,9 +251,7 @@ class Sentence:
                 "end": end,
                 "confidence": confidence,
             }
-            for word, (form, lemma, upos, xpos, feats, head, deprel, (start, end), confidence) in enumerate(
-                rows, 1
-            )
+            for word_id, form, lemma, upos, xpos, feats, head, deprel, (start, end), confidence in rows
         ]
 
     def _frame_fields(self, frame: columns.Frame) -> dict[str, Any]:

@@ -1,11 +1,15 @@
 import csv
 import json
+import random
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from dparse_nlp.cli import main
+from dparse_nlp.corpora.sentence import Argument, Frame, Sentence
+from dparse_nlp.evaluation.summary import summarize
+from dparse_nlp.srl.pruning import coverage
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 with (INPUTS / "cases.tsv").open(encoding="utf-8") as table:
@@ -62,3 +66,27 @@ def test_the_report_for_people():
 
 def test_compressed_stdin():
     assert summary("-", input=(INPUTS / "gzipped.conllu.gz").read_bytes()) == summary("baseline.conllu")
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_control_characters_in_labels_never_reach_the_terminal(options):
+    label = "a\x1b[2J\x9b\x7f\u202e"
+    result = check("-", *options, input=f"1\tw\t_\t{label}\t_\t_\t0\t{label}\t_\t_\n".encode())
+    assert "[2J" in result.stdout
+    assert not set(result.stdout) & set("\x1b\x9b\x7f\u202e")
+    if options:
+        assert json.loads(result.stdout)["upos"] == {label: 1}
+
+
+def test_coverage_is_that_of_the_labelers_own_pruning():
+    rng = random.Random(0)
+    sentences = []
+    for _ in range(50):
+        sentence = Sentence.from_forms(["w"] * 12)
+        sentence.heads = [rng.randrange(word // 2, word) for word in range(1, 13)]
+        predicate, *heads = rng.sample(range(1, 13), 4)
+        sentence.frames = [Frame(predicate, "w.01", [Argument(head, "A") for head in heads])]
+        sentences.append(sentence)
+    expected = {order: round(100 * coverage(sentences, order), 2) for order in (1, 2, 3)}
+    assert expected[3] < 100
+    assert summarize(sentences).pruning_coverage == expected

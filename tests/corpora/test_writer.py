@@ -1,17 +1,21 @@
 import gzip
+import json
 import pickle
 import re
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import conllu
 import pytest
 
+from dparse_nlp.corpora.layouts import OUTPUT_FORMATS
+from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS, MAX_WORDS
 from dparse_nlp.corpora.reader import read
-from dparse_nlp.corpora.sentence import Argument, Frame, Sentence
-from dparse_nlp.corpora.writer import output_layout, render, write
+from dparse_nlp.corpora.sentence import Argument, Frame, Multiword, Sentence, Span
+from dparse_nlp.corpora.text import read_text
+from dparse_nlp.corpora.writer import output_layout, render, render_piece, write, write_pieces
 from dparse_nlp.errors import DparseError, DparseWarning
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
@@ -52,6 +56,12 @@ def written(tmp_path):
     return text_of
 
 
+def assert_valid(path):
+    command = [sys.executable, "-m", "udtools.cli", "--lang", "en", "--level", "2", path]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "PASSED" in result.stderr, result.stderr
+
+
 def rows(text):
     return [line.split("\t") for line in text.split("\n") if line and line[0] != "#"]
 
@@ -62,7 +72,16 @@ def test_a_clean_file_comes_back_byte_for_byte(written, name):
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="the real corpora are not in ../shared/data")
-@pytest.mark.parametrize("name", ["ewt/dev.conllu", "spanish/dev.conllu", "web/target-dev.conll09"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ewt/dev.conllu",
+        "spanish/dev.conllu",
+        "web/target-dev.conll09",
+        "english/dev.conllup",
+        "masc/dev.conllup",
+    ],
+)
 def test_a_real_corpus_comes_back_byte_for_byte(written, name):
     path = DATA / f"{name}.gz"
     assert written(read(path)).encode() == gzip.decompress(path.read_bytes())
@@ -112,9 +131,7 @@ def test_other_tools_accept_our_conllu(written, tmp_path):
     with pytest.warns(DparseWarning, match="PLEMMA"):
         text = written(map(parsed, sentences))
     assert [[word["form"] for word in s] for s in conllu.parse(text)] == [s.forms for s in sentences]
-    command = [sys.executable, "-m", "udtools.cli", "--lang", "en", "--level", "2", tmp_path / "out"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert "PASSED" in result.stderr, result.stderr
+    assert_valid(tmp_path / "out")
 
 
 def test_new_heads_blank_deps_and_new_frames_replace_the_old(written, tmp_path):
@@ -170,7 +187,80 @@ def test_another_process_can_render(written):
     assert "".join(render(s, layout, number) for number, s in enumerate(copies, 1)) == written(sentences)
 
 
-@pytest.mark.parametrize("forms", [["a\tb"], ["a\nb"], []])
-def test_what_could_not_be_read_back_is_not_written(written, forms):
+@pytest.mark.parametrize("format", ["conllu", "jsonl"])
+@pytest.mark.parametrize("forms", [["a\tb"], ["a\nb"], [], ["x" * MAX_LINE_CHARACTERS]], ids=range(4))
+def test_what_could_not_be_read_back_is_not_written(written, forms, format):
     with pytest.raises(DparseError):
-        written([Sentence.from_forms(forms)])
+        written([Sentence.from_forms(forms)], format=format)
+
+
+@pytest.mark.parametrize("format", ["conllu", "conllup", "jsonl"])
+def test_every_word_of_the_longest_sentence_may_be_a_predicate(written, tmp_path, format):
+    sentence = Sentence.from_forms(["w"] * MAX_WORDS)
+    sentence.frames = [Frame(word, "w.01") for word in range(1, MAX_WORDS + 1)]
+    written([sentence], format=format)
+    assert [back.frames for back in read(tmp_path / "out")] == [sentence.frames]
+
+
+def test_a_new_tree_drops_the_empty_nodes_and_stays_valid(written, tmp_path):
+    (tmp_path / "in").write_text(
+        "# sent_id = 1\n# text = a b\n1\ta\ta\tX\t_\t_\t0\troot\t0:root\t_\n"
+        "1.1\tc\tc\tX\t_\t_\t_\t_\t1:conj\t_\n2\tb\tb\tX\t_\t_\t1\tdep\t1.1:dep\t_\n\n"
+    )
+    assert_valid(tmp_path / "in")
+    with pytest.warns(DparseWarning, match="empty nodes"):
+        written(map(parsed, read(tmp_path / "in")))
+    assert_valid(tmp_path / "out")
+
+
+def test_documents_that_end_without_a_space_stay_valid_however_they_are_batched(written, tmp_path):
+    texts = ["One.", " Two\u00a0words.\u00a0\n\nMore", "Three."]
+    sentences = [parsed(sentence) for text in texts for sentence in read_text(text.splitlines(True), "text")]
+    text = written(sentences)
+    assert_valid(tmp_path / "out")
+    assert [s.setting.spaces_after for s in read(tmp_path / "out")] == [
+        s.setting.spaces_after for s in sentences
+    ]
+    assert rows(text)[-1][-1] == "SpaceAfter=No"
+    write_pieces([render_piece(sentences, output_layout(sentences[0]), 1)], tmp_path / "whole")
+    assert (tmp_path / "whole").read_text("utf-8") == text
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot hold")
+@pytest.mark.parametrize("format", OUTPUT_FORMATS)
+def test_predicted_feats_reach_every_format(written, tmp_path, format):
+    for name in ("baseline.conll09", "baseline.conllu", "reordered_and_custom_columns.conllup"):
+        sentence = parsed(next(read(INPUTS / name)))
+        feats = ["Case=Nom"] * len(sentence)
+        written([replace(sentence, feats=feats, predicted=sentence.predicted | {"feats"})], format=format)
+        assert list(next(read(tmp_path / "out")).supplied().feats) == feats
+
+
+def test_predicted_feats_leave_conll09s_gold_ones_alone(written, tmp_path):
+    (tmp_path / "in").write_text("1 saw see see VBD VBD gold old 0 0 ROOT ROOT\n".replace(" ", "\t"))
+    [sentence] = read(tmp_path / "in")
+    assert (sentence.feats, sentence.supplied().feats) == (("gold",), ("old",))
+    [row] = rows(written([replace(sentence, feats=["new"], predicted=frozenset({"feats"}))]))
+    assert row[6:8] == ["gold", "new"]
+
+
+def test_a_sentences_own_fields_overrule_the_rows_that_it_was_read_from(written):
+    sentence = next(read(INPUTS / "multiword_token.conllu"))
+    misc = ["A=b"] * len(sentence)
+    setting = sentence.setting._replace(document="d", opens="document")
+    text = written([replace(sentence, misc=misc, multiwords=[Multiword(1, 2, "new")], setting=setting)])
+    assert text.startswith("# newdoc id = d\n")
+    assert [row[:2] for row in rows(text) if "-" in row[0]] == [["1-2", "new"]]
+    assert rows(text)[1][-1] == "A=b"
+
+
+def test_jsonl_spells_out_an_arguments_span_and_meaning(written, tmp_path):
+    [sentence] = read_text([" Eat the\n", "pie"], "text")
+    frame = Frame(
+        1, "eat.01", [Argument(3, "A1")], 0.5, [0.25], [Span(2, 3, "A1")], 0.75, "consume", {"A1": "meal"}
+    )
+    [record] = json.loads(written([replace(sentence, frames=[frame])], format="jsonl"))["frames"]
+    spelled_out = {"meaning": "meal", "span": [2, 3], "start": 5, "end": 12, "text": "the\npie"}
+    assert record["arguments"] == [{"head": 3, "role": "A1", "confidence": 0.25, **spelled_out}]
+    [back] = next(read(tmp_path / "out")).frames
+    assert astuple(back) == astuple(frame)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from dparse_nlp.corpora import reviews
-from dparse_nlp.corpora.reviews import TEXT, Reviews, Row, read_reviews, write_reviews
+from dparse_nlp.corpora.reviews import TEXT, ReviewRow, Reviews, read_reviews, write_reviews
 from dparse_nlp.errors import DparseError
 
 SAME = {
@@ -76,7 +76,7 @@ def test_an_overlong_line_is_refused(table, monkeypatch):
 def test_any_text_reads_back(delimiter, tmp_path):
     rng = random.Random(0)
     texts = ["".join(rng.choices('a é"\t,;\r\n=-1\u2028', k=rng.randrange(6))) for _ in range(500)]
-    rows = [Row(0, ["a", text]) for text in texts]
+    rows = [ReviewRow(0, ["a", text]) for text in texts]
     write_reviews(Reviews("", delimiter, ["label", "text"], rows), tmp_path / "out")
     assert read_reviews(tmp_path / "out").texts() == texts
 

@@ -35,10 +35,12 @@ def command(
     if first is None:
         write([], output)
     else:
-        write(chain([first], sentences), output, format=to or _named_by(output, output_layout(first).format))
+        to = to or _named_by(output, output_layout(first).format)
+        write(chain([first], sentences), output, format=to)
 
 
 def _named_by(output: str, own_format: str) -> str:
+    """The format that the output's suffix names, past any for compression, or else the input's own."""
     suffixes = [suffix[1:].lower() for suffix in Path(output).suffixes[-2:]]
     named = next((suffix for suffix in reversed(suffixes) if suffix in OUTPUT_FORMATS), own_format)
     # Universal Propositions files are called .conllu too.

@@ -27,9 +27,11 @@ from dparse_nlp.evaluation.scoring import aligned
 def command(path: str, output: str | None, gold: str | None, encoding: str, format: str | None) -> None:
     """Draw the trees and roles of an annotated file.
 
+    JSON Lines also carries what each sense and role means.
+
     \b
     Examples:
-      dparse parse story.txt | dparse show
+      dparse parse story.txt --to jsonl | dparse show
       dparse show parsed.conllu --gold test.conllu -o errors.html
     """
     refuse_overwriting(output, [path, gold])

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.corpora.spacing import spelled
 from dparse_nlp.display.diagram import Arc, Bar, Diagram, Label, verdict, visible
 
 # Colours are mixed with the text's own, which suits them to whatever theme a notebook has.
@@ -80,7 +81,8 @@ def page_html(pairs: Iterable[tuple[Sentence, Sentence | None]], title: str) -> 
             yield LEGEND
         diagram = Diagram.of(sentence, gold)
         heading = f"<h2>{number} · {escape(visible(sentence.place))}</h2>"
-        text = f'<p dir="{_direction(diagram)}">{escape(" ".join(diagram.forms))}</p>'
+        spelling = escape(visible(spelled(sentence.tokens())))
+        text = f'<p dir="{_direction(diagram)}">{spelling}</p>'
         yield f'<section id="{number}">{heading}{text}{_drawing(diagram)}</section>\n'
 
 

@@ -103,9 +103,9 @@ def _labels(labels: list[Label], colour: str | None = None, suffix: str = "") ->
 
 
 def _padded(cells: list[str], most: int = sys.maxsize) -> list[str]:
-    """The cells as wide as the widest, or as `most`. Colours take no room, and wide characters double."""
+    """The cells as wide as the widest that is within `most`. Colours take no room."""
     sizes = [cell_len(click.unstyle(cell)) for cell in cells]
-    width = min(max(sizes), most)
+    width = max((size for size in sizes if size <= most), default=0)
     return [cell + " " * (width - size) for cell, size in zip(cells, sizes, strict=True)]
 
 
