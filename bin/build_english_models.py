@@ -1,6 +1,6 @@
 """Rebuilds the ready models, `en` and `en-fast`.
 
-    python bin/wordnet_lexicon.py > WORK/wordnet.tsv
+    python bin/wordnet_lexicon.py WORK/wordnet.tsv
     python bin/build_english_models.py DATA WORK
 
 DATA has the folders `english` and `text`. Each step leaves its result in WORK, and is skipped if that is
