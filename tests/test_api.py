@@ -1,11 +1,15 @@
 import itertools
 import json
+import multiprocessing
+import pickle
+import shutil
+from multiprocessing.reduction import ForkingPickler
 
 import conllu
 import pytest
 
 import dparse_nlp
-from dparse_nlp import DparseError, Sentence
+from dparse_nlp import DparseError, DparseWarning, Sentence
 
 TEXT = "It rained.  The council approved the new plan on Monday."
 COPULA = """# text = The plan, which failed, is a joke.
@@ -68,6 +72,10 @@ def test_lists_of_words_are_not_split_again(nlp):
         ([["a"] * 5001], {}, "from 1 to 5,000 words"),
         ([["a", 1]], {}, "each a string"),
         ("Hi", {"predicates": "gold"}, "auto, given or predict"),
+        (None, {}, "None is no text"),
+        ([["Hi"], float("nan")], {}, "item 1: nan is no text"),
+        ("caf\udce9", {}, "a byte that was not decoded"),
+        ("Hi", {"predicate_tags": ["V"]}, "the model has no tag V;"),
         ("Hi", {"beam": 0}, "beam is from 1"),
     ],
 )
@@ -108,3 +116,76 @@ def test_train_read_write_and_score_agree_with_the_commands(dparse, quick_flags,
     assert (
         dparse_nlp.score(dev, parsed) == dparse_nlp.score(dparse_nlp.read(dev), tmp_path / "out") == printed
     )
+
+
+def test_a_pool_maps_a_model_over_texts(nlp, model):
+    texts = [TEXT, "Otters juggle pebbles.", ""]
+    expected = [[sentence.to_dict() for sentence in nlp(text)] for text in texts]
+    with multiprocessing.Pool(2) as pool:
+        for mapped in (nlp, dparse_nlp.Model(model)):
+            assert [[sentence.to_dict() for sentence in own] for own in pool.map(mapped, texts)] == expected
+
+
+def test_a_pickle_outlives_the_file_and_only_a_pool_goes_by_the_path(model_path, tmp_path):
+    nlp = dparse_nlp.load(shutil.copy(model_path, tmp_path / "model"))
+    stored = pickle.dumps(nlp)
+    assert len(ForkingPickler.dumps(nlp)) < 1000
+    (tmp_path / "model").write_text("something else")
+    for pickled in (stored, ForkingPickler.dumps(nlp)):
+        assert pickle.loads(pickled)(TEXT)[1].to_dict() == nlp(TEXT)[1].to_dict()
+
+
+@pytest.mark.parametrize("inputs", [{"a": "It rained."}.items(), {"a": TEXT}, [["a", "b", TEXT]] * 2])
+def test_pipe_warns_once_of_texts_taken_for_words(nlp, inputs):
+    with pytest.warns(DparseWarning, match="use model.documents") as caught:
+        list(nlp.pipe(inputs))
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_words_with_spaces_and_a_model_without_roles_are_no_cause_to_warn(nlp, model):
+    assert len(nlp([["Visit", "New York"], ["a", "Salt Lake City", "trip"]])) == 2
+    assert dparse_nlp.Model(model.through(model["parser"]))(TEXT)[1].frames == ()
+
+
+def test_roles_that_cannot_be_had_are_reported(nlp, model):
+    with pytest.warns(DparseWarning, match="the input marks none"):
+        nlp(TEXT, predicates="given")
+    with pytest.warns(DparseWarning, match="this model has none"):
+        dparse_nlp.Model(model.through(model["parser"]))(TEXT, srl=True)
+
+
+def test_predicate_tags_and_whole_strings(nlp):
+    text = "The plan is good, and the council approved it."
+
+    def tags(**options):
+        return {frame.predicate.upos for frame in nlp(text, **options)[0].frames}
+
+    assert tags() >= tags(predicate_tags="VERB,AUX") == {"VERB", "AUX"}
+    assert tags(predicate_tags=["AUX"]) == {"AUX"}
+    assert nlp(text, keep_whole=["The plan"], keep_patterns=["is go+d"])[0].words[1].form == "is good"
+
+
+def test_raw_text_is_scored_by_alignment(nlp, sample, tmp_path):
+    dev = sample / "news-dev.conllu"
+    parsed = nlp(" ".join(sentence.text for sentence in dparse_nlp.read(dev)))
+    assert 50 < dparse_nlp.score(dev, parsed, align=True)["words_f1"] <= 100
+    dparse_nlp.write(dparse_nlp.read(sample / "story-unlabeled.txt"), tmp_path / "bare")
+    with pytest.raises(DparseError, match="no trees, tags or predicates"):
+        dparse_nlp.score(tmp_path / "bare", tmp_path / "bare")
+
+
+@pytest.mark.filterwarnings("ignore:the teacher's")
+def test_train_and_adapt_take_what_is_in_memory(nlp, model_path, quick_flags, sample, caplog):
+    treebank = list(dparse_nlp.read(sample / "news-train.conllu"))
+    settings = dict(pair.split("=") for pair in quick_flags[1::2])
+    text = [TEXT, ["Otters", "juggle"], *nlp.documents("Farmers sold the cows.")]
+    small = dparse_nlp.train(
+        treebank[:20], dev=treebank[20:25], unlabeled=text, teacher=model_path, settings=settings
+    )
+    corrected = treebank[40:60]
+    with caplog.at_level("INFO", "dparse_nlp"):
+        adapted = dparse_nlp.adapt(small, corrected=corrected, dev=sample / "news-dev.conllu")
+    before, after = (dparse_nlp.score(corrected, model(corrected))["las"] for model in (small, adapted))
+    assert after > before + 10
+    assert "LAS" in caplog.text

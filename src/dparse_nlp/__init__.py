@@ -3,34 +3,53 @@
 These names and `dparse_nlp.adapters` are the public interface. Other modules may change.
 """
 
+import os
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dparse_nlp.errors import DparseError, DparseWarning
 
 if TYPE_CHECKING:
-    from dparse_nlp.api import Model, load, read, score, train, write
-    from dparse_nlp.views import Argument, Frame, Sentence, Word
+    from dparse_nlp.api import Model, adapt, load, read, score, train, write
+    from dparse_nlp.serving.documents import Document
+    from dparse_nlp.serving.rows import role_rows, word_rows
+    from dparse_nlp.views import Argument, Frame, MultiwordToken, Sentence, Word
 
 __all__ = [
     "Argument",
+    "Document",
     "DparseError",
     "DparseWarning",
     "Frame",
     "Model",
+    "MultiwordToken",
     "Sentence",
     "Word",
+    "adapt",
     "load",
     "read",
+    "role_rows",
     "score",
     "train",
+    "word_rows",
     "write",
 ]
+
+_MODULES = ("views", "api", "serving.rows")
+
+# Five subpackages are the repository's top folders, linked into this one. Where git cannot make symbolic
+# links, as on Windows by default, it leaves a text file in the place of each.
+if os.path.isfile(os.path.join(__path__[0], "corpora")):
+    __path__.append(os.path.dirname(os.path.dirname(__path__[0])))
 
 
 def __getattr__(name: str) -> object:
     # On first use, so that a command that needs no model starts without numba.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from dparse_nlp import api, views
+    for module in _MODULES if name in __all__ else ():
+        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-    return getattr(api if hasattr(api, name) else views, name)
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -2,53 +2,56 @@
 
 from __future__ import annotations
 
-import io
 import logging
 import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from functools import partial
+from itertools import chain
+from multiprocessing.reduction import ForkingPickler
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.components.options import Options
 from dparse_nlp.corpora import reader, writer
 from dparse_nlp.corpora import sentence as columns
 from dparse_nlp.corpora.files import StrPath
-from dparse_nlp.corpora.limits import MAX_BEAM, MAX_WORDS
-from dparse_nlp.corpora.text import read_text
+from dparse_nlp.corpora.kept import Kept
 from dparse_nlp.corpora.validation import read_gold
-from dparse_nlp.errors import DparseError
+from dparse_nlp.errors import DparseError, DparseWarning, explaining_missing_packages
 from dparse_nlp.evaluation import scoring
 from dparse_nlp.pipeline import model, model_file
 from dparse_nlp.pipeline.config import Config, Entry
+from dparse_nlp.serving import instructions as checks
+from dparse_nlp.serving.documents import Document, identified, parse_documents
+from dparse_nlp.serving.instructions import Instructions, Predicates
+from dparse_nlp.serving.piping import Input, checked_words, piped
+from dparse_nlp.serving.stored import StoredModel
+from dparse_nlp.serving.texts import Text, batches, parse_texts
 from dparse_nlp.views import Sentence
 
-# Raw text, the words of one sentence, or a sentence that was read.
-Input: TypeAlias = str | Sequence[str] | Sentence
-Predicates: TypeAlias = Literal["auto", "given", "predict"]
+if TYPE_CHECKING:
+    from dparse_nlp.training.data import Origin
 
+Patterns: TypeAlias = Iterable[str | re.Pattern[str]]
+# What a model learns from: paths, texts, sentences, documents or lists of words.
+Material: TypeAlias = StrPath | Sentence | Iterable[StrPath | Sentence | Document | Sequence[str]]
 
-def _sentences(item: Input, line_per_sentence: bool) -> Iterable[columns.Sentence]:
-    if isinstance(item, Sentence):
-        return [item._columns]
-    if isinstance(item, str):
-        return read_text(io.StringIO(item, newline=""), "<text>", line_per_sentence=line_per_sentence)
-    if isinstance(item, bytes) or not all(isinstance(word, str) and word for word in item):
-        raise DparseError("a sentence is a list of words, each a string that is not empty")
-    if not 0 < len(item) <= MAX_WORDS:
-        raise DparseError(
-            f"a sentence has from 1 to {MAX_WORDS:,} words, not {len(item):,}; split it or drop it"
-        )
-    return [columns.Sentence.from_forms(list(item))]
+_LOGGER = logging.getLogger("dparse_nlp")
 
 
 class Model:
-    """Made by `load` or `train`. Threads may share one."""
+    """A trained model, made by `load` or `train`. Threads may share one, and it can be pickled."""
 
-    def __init__(self, _model: model.Model) -> None:
+    def __init__(self, _model: model.Model, _stored: StoredModel | None = None) -> None:
         self._model = _model
+        self._stored = _stored
 
     def __call__(self, text: str | Iterable[Sequence[str] | Sentence], **options: Any) -> list[Sentence]:
         """Analyse raw text, or sentences that are lists of words. Takes the options of `pipe`."""
+        if not isinstance(text, Iterable):
+            raise DparseError(f"{text!r} is no text; give a str, or lists of words")
         items = [text] if isinstance(text, str) else list(text)
         if not isinstance(text, str) and any(isinstance(item, str) for item in items):
             raise DparseError(
@@ -61,21 +64,40 @@ class Model:
         self,
         inputs: Iterable[Input],
         *,
-        srl: bool = True,
+        srl: bool | None = None,
         predicates: Predicates = "auto",
+        predicate_tags: Iterable[str] = (),
         keep: Iterable[Literal["tags", "trees"]] = (),
         line_per_sentence: bool = False,
+        keep_whole: Iterable[str] = (),
+        keep_patterns: Patterns = (),
         beam: int = 1,
     ) -> Iterator[Sentence]:
         """The sentences of all the inputs, in order, analysed a batch at a time."""
-        options = Options(srl, predicates, frozenset([keep] if isinstance(keep, str) else keep), beam)
-        if predicates not in ("auto", "given", "predict") or not options.keep <= {"tags", "trees"}:
-            raise DparseError("predicates is auto, given or predict, and keep holds tags or trees")
-        if not 1 <= beam <= MAX_BEAM:
-            raise DparseError(f"beam is from 1 to {MAX_BEAM}")
-        items = [inputs] if isinstance(inputs, str) else inputs
-        sentences = (sentence for item in items for sentence in _sentences(item, line_per_sentence))
-        return map(Sentence, self._model.pipe(sentences, options))
+        options = self._options(
+            srl, predicates=predicates, predicate_tags=predicate_tags, keep=keep, beam=beam
+        )
+        instructions = Instructions(options, line_per_sentence, Kept(keep_whole, keep_patterns))
+        return map(Sentence, piped(self._model, inputs, instructions))
+
+    def documents(
+        self,
+        inputs: Iterable[str | tuple[Any, str]] | Mapping[Any, str],
+        *,
+        jobs: int = 1,
+        srl: bool | None = None,
+        predicate_tags: Iterable[str] = (),
+        line_per_sentence: bool = False,
+        keep_whole: Iterable[str] = (),
+        keep_patterns: Patterns = (),
+        beam: int = 1,
+    ) -> Iterator[Document]:
+        """A document for each of some texts, (id, text) pairs, a mapping or a pandas Series, in order."""
+        if not isinstance(jobs, int) or jobs < 1:
+            raise DparseError(f"jobs is a whole number from 1, not {jobs!r}")
+        options = self._options(srl, predicate_tags=predicate_tags, beam=beam)
+        instructions = Instructions(options, line_per_sentence, Kept(keep_whole, keep_patterns))
+        return parse_documents(identified(inputs), partial(self._parse_in_jobs, instructions, jobs))
 
     def save(self, path: StrPath) -> None:
         model_file.save(self._model, path)
@@ -83,14 +105,57 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, model_file.pack(self._model)
 
+    def _options(self, srl: bool | None, **others: Any) -> Options:
+        """`srl` is None where the caller left it to the model."""
+        options = checks.checked_options(srl=srl is None or bool(srl), **others)
+        checks.check_options(self._model, options)
+        if srl or checks.asks_for_roles(options):
+            checks.warn_if_without_roles(self._model)
+        return options
+
+    def _parse_batch(self, instructions: Instructions, texts: list[Text]) -> list[list[columns.Sentence]]:
+        return parse_texts(self._model, texts, instructions)
+
+    def _parse_in_jobs(
+        self, instructions: Instructions, jobs: int, texts: Iterable[Text]
+    ) -> Iterator[list[columns.Sentence]]:
+        parse_batch = partial(self._parse_batch, instructions)
+        if jobs == 1:
+            for batch in batches(self._model, texts):
+                yield from parse_batch(batch)
+            return
+        from dparse_nlp.serving.workers import Workers
+
+        # CUDA does not survive a fork.
+        is_on_gpu = self._model.adapter.device != "cpu"
+        with Workers(parse_batch, jobs, lambda batch: batch[0].place, spawn=is_on_gpu) as workers:
+            yield from workers.map(batches(self._model, texts))
+
 
 def _unpickled(metadata: dict[str, Any], tensors: dict[str, Any]) -> Model:
     return Model(model_file.unpack(metadata, tensors))
 
 
-def load(path: StrPath | None = None) -> Model:
-    """A model file or, with no path, the bundled English model."""
-    return Model(model_file.load(path))
+def _shared(stored: StoredModel) -> Model:
+    return Model(stored.shared(), stored)
+
+
+def _reduce_for_process(model: Model) -> tuple[Any, ...]:
+    """A pool pickles the model with every task. Its processes can open the file, and need do so only once.
+
+    Any other pickle may outlive the file, or leave the machine, and so holds the whole model.
+    """
+    stored = model._stored
+    return (_shared, (stored,)) if stored and stored.is_unchanged() else model.__reduce__()
+
+
+ForkingPickler.register(Model, _reduce_for_process)
+
+
+def load(path: StrPath | None = None, *, device: Literal["cpu", "cuda"] = "cpu") -> Model:
+    """A model file, a ready model by its name or, with no path, the default English model."""
+    stored = StoredModel.named(path, device)
+    return Model(stored.load(), stored.absolute())
 
 
 def _paths(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
@@ -105,14 +170,42 @@ def _entries(settings: Mapping[str, object], prefix: str = "") -> Iterator[Entry
             yield Entry("settings", f"{prefix}{key}", value)
 
 
+def _origins(material: Material) -> list[Origin]:
+    from dparse_nlp.training.data import origins_of
+
+    items: list[StrPath | columns.Sentence] = []
+    for item in [material] if isinstance(material, str | os.PathLike | Sentence) else material:
+        if isinstance(item, Sentence):
+            items.append(item._columns)
+        elif isinstance(item, Document):
+            items += _columns(item.sentences)
+        elif isinstance(item, str | os.PathLike):
+            items.append(item)
+        else:
+            items.append(columns.Sentence.from_forms(checked_words(item, "what to learn from")))
+    return origins_of(items)
+
+
+def _dev_origin(dev: Material | None) -> Origin | None:
+    origins = [] if dev is None else _origins(dev)
+    if len(origins) > 1:
+        raise DparseError("dev is one file, or sentences in memory; join the files, or read them first")
+    return origins[0] if origins else None
+
+
+def _loaded(given: Model | StrPath | None) -> model.Model:
+    return (given if isinstance(given, Model) else load(given))._model
+
+
+@explaining_missing_packages()
 def train(
-    treebank: StrPath | Iterable[StrPath],
+    treebank: Material,
     *,
-    dev: StrPath | None = None,
-    unlabeled: StrPath | Iterable[StrPath] = (),
+    dev: Material | None = None,
+    unlabeled: Material = (),
     adapter: str | None = None,
     settings: Mapping[str, object] | None = None,
-    teacher: Model | None = None,
+    teacher: Model | StrPath | None = None,
     lexicon: StrPath | Iterable[StrPath] = (),
     frames: StrPath | Iterable[StrPath] = (),
     device: Literal["auto", "cpu", "cuda"] = "auto",
@@ -123,17 +216,50 @@ def train(
     from dparse_nlp.training.data import Data
     from dparse_nlp.training.train import train as run_training
 
-    config = Config.of(
-        [*_entries(settings or {}), *([Entry("adapter", "adapter", adapter)] if adapter else [])]
-    )
-    resources = {"lexicon": _paths(lexicon), "frames": _paths(frames)}
+    entries = list(_entries(settings or {}))
+    if adapter:
+        entries.append(Entry("adapter", "adapter", adapter))
+    config = Config.of(entries)
+    mentor = _loaded(teacher) if teacher else None
     data = Data.read(
-        _paths(treebank), dev, _paths(unlabeled), resources=resources, format=format, encoding=encoding
+        _origins(treebank),
+        _dev_origin(dev),
+        _origins(unlabeled),
+        resources={"lexicon": _paths(lexicon), "frames": _paths(frames)},
+        format=format,
+        encoding=encoding,
     )
-    run = Run(log=logging.getLogger("dparse_nlp").info)
-    return Model(
-        run_training(config, data, run, teacher=teacher._model if teacher else None, device=device).model
+    return Model(run_training(config, data, Run(log=_LOGGER.info), teacher=mentor, device=device).model)
+
+
+@explaining_missing_packages()
+def adapt(
+    model: Model | StrPath | None = None,
+    *,
+    unlabeled: Material = (),
+    corrected: Material = (),
+    teacher: Model | StrPath | None = None,
+    dev: Material | None = None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+) -> Model:
+    """As `dparse adapt`. The report goes to the logger `dparse_nlp`, and a worse model also warns."""
+    from dparse_nlp.evaluation.tables import table_lines
+    from dparse_nlp.training.adapting import adapt as run_adapting
+    from dparse_nlp.training.data import Data
+
+    start = _loaded(model)
+    mentor = _loaded(teacher) if teacher else None
+    data = Data.for_adapting(
+        start, _origins(corrected), _dev_origin(dev), _origins(unlabeled), format=format, encoding=encoding
     )
+    adapted, report = run_adapting(start, data, Run(log=_LOGGER.info), mentor)
+    comparison = [report.heading, *table_lines(report.rows)] if report.tests else []
+    for line in [*comparison, report.conclusion]:
+        _LOGGER.info(line)
+    if report.is_worse:
+        warnings.warn(report.conclusion, DparseWarning, 3)
+    return Model(adapted)
 
 
 def read(
@@ -145,15 +271,43 @@ def read(
     )
 
 
-def write(sentences: Iterable[Sentence], path: StrPath, *, format: str | None = None) -> None:
-    """In the format that they were read from, unless another is named. Raw text gives CoNLL-U."""
-    writer.write((sentence._columns for sentence in sentences), path, format=format)
+def write(sentences: Iterable[Sentence | Document], path: StrPath, *, format: str | None = None) -> None:
+    """Write sentences or documents in the format that they were read from, unless another is named.
+
+    Raw text gives CoNLL-U.
+    """
+    groups = (item.sentences if isinstance(item, Document) else [item] for item in sentences)
+    writer.write(_columns(chain.from_iterable(groups)), path, format=format)
 
 
 def score(
-    gold: StrPath | Iterable[Sentence], system: StrPath | Iterable[Sentence], *, punctuation: bool = True
+    gold: StrPath | Iterable[Sentence],
+    system: StrPath | Iterable[Sentence],
+    *,
+    punctuation: bool = True,
+    align: bool = False,
 ) -> dict[str, float | None]:
     """The figures of `dparse score --json`, for two files or two runs of sentences."""
-    expected = read_gold(gold) if isinstance(gold, str | os.PathLike) else (s._columns for s in gold)
-    found = reader.read(system) if isinstance(system, str | os.PathLike) else (s._columns for s in system)
+    if align and not punctuation:
+        raise DparseError("align follows CoNLL 2018, which always scores punctuation; give one of the two")
+    expected = _read_gold(gold, align) if isinstance(gold, str | os.PathLike) else _columns(gold)
+    found = reader.read(system) if isinstance(system, str | os.PathLike) else _columns(system)
+    if align:
+        from dparse_nlp.evaluation.aligned_scoring import score_aligned
+
+        return score_aligned(expected, found).as_dict()
     return scoring.score(expected, found, punctuation=punctuation).as_dict()
+
+
+def _read_gold(path: StrPath, align: bool) -> list[columns.Sentence]:
+    """A file with only some layers is scored on those. Bare words can only be aligned."""
+    gold = read_gold(path, need_trees=False)
+    labels = (label for sentence in gold for label in (*sentence.upos, *sentence.xpos, *sentence.deprels))
+    has_heads_or_frames = any(max(sentence.heads) != columns.NO_HEAD or sentence.frames for sentence in gold)
+    if not align and not has_heads_or_frames and all(label == columns.EMPTY for label in labels):
+        raise DparseError(f"{path}: there are no trees, tags or predicates in it; give an annotated file")
+    return gold
+
+
+def _columns(sentences: Iterable[Sentence]) -> Iterator[columns.Sentence]:
+    return (sentence._columns for sentence in sentences)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 _EXTRA = 'in a clone of dparse, run pip install ".[{}]"'
 _HOW_TO_INSTALL = {
     "torch": "get its CPU build with pip install torch --index-url https://download.pytorch.org/whl/cpu",
-    **dict.fromkeys(["fastapi", "python_multipart", "starlette", "uvicorn"], _EXTRA.format("serve")),
-    **dict.fromkeys(["onnx", "transformers"], _EXTRA.format("encoder")),
+    **dict.fromkeys(["fastapi", "starlette", "uvicorn"], _EXTRA.format("serve")),
+    "transformers": _EXTRA.format("encoder"),
 }
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.validation import require_tree
+from dparse_nlp.pipeline.model_file import save
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 CASES = csv.DictReader((INPUTS / "cases.tsv").open(encoding="utf-8"), delimiter="\t", quoting=csv.QUOTE_NONE)
@@ -119,3 +121,83 @@ def test_any_text_parses_and_reads_back(text, parse, tmp_path_factory):
     assert "".join(form for s in sentences for form in s.forms) == "".join(
         f"a {text}".replace("\ufeff", "").split()
     )
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_layers_that_pass_through_are_named_once(parse, sample, jobs):
+    gold = sample / "news-dev.conllu"
+    (warning,) = parse(gold, gold, "--no-srl", "--keep", "tags", "--jobs", jobs).stderr.splitlines()
+    assert all(name in warning for name in ("copied", "lemmas", "UPOS", "frames"))
+    assert "trees" not in warning
+    assert "frames" not in parse(gold, "--jobs", jobs).stderr
+    assert parse("--no-srl", "--jobs", jobs, input=TEXT).stderr == ""
+
+
+def test_predicate_tags_keep_only_those_frames(parse, sample):
+    def predicates(*flags):
+        found = rows(
+            parse(sample / "news-dev.conllu", "--to", "conllu", "--predicates", "predict", *flags).stdout
+        )
+        return [row for row in found if "Frame=" in row[-1]]
+
+    everything = predicates()
+    verbs = [row for row in everything if row[3] == "VERB"]
+    assert 0 < len(verbs) < len(everything)
+    assert predicates("--predicate-tags", "VERB") == verbs
+    refused = parse("--predicate-tags", "VERB,Verb", input=TEXT)
+    assert (refused.exit_code, refused.stdout) == (1, "")
+    assert "no tag Verb; choose the predicates' tags from ADJ," in refused.stderr
+
+
+def test_roles_that_cannot_be_had_are_reported(dparse, parse, model, tmp_path):
+    assert "the input marks none" in parse("--predicates", "given", input=TEXT).stderr
+    assert "marks none" not in parse("--predicates", "given", INPUTS / "blind_13_columns.conll09").stderr
+    save(model.through(model["parser"]), tmp_path / "trees")
+    assert dparse("parse", "-m", tmp_path / "trees", input=TEXT).stderr == ""
+    for flags in (["--predicates", "given"], ["--predicate-tags", "VERB"], ["--to", "csv"]):
+        (warning,) = dparse("parse", "-m", tmp_path / "trees", *flags, input=TEXT).stderr.splitlines()
+        assert "this model has none" in warning
+
+
+def test_strings_and_patterns_stay_whole(parse):
+    flags = ["--keep-whole", "red fox", "--keep-pattern", r"\(\d+\)", "--jobs", 2]
+    assert [row[1] for row in rows(parse(*flags, input="A red fox (12) ran").stdout)][1:3] == [
+        "red fox",
+        "(12)",
+    ]
+    assert "no regular expression" in parse("--keep-pattern", "(", input=TEXT).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "in.txt -o model",
+        "in.txt -o link-to-model",
+        "in.txt -o missing/../model",
+        "in.txt -o in.txt",
+        "in.conllu in.txt -o hard-link.txt",
+        "in.csv -o in.csv --to csv",
+        "in.csv -o in.csv",
+        "in.conllu -o in.conllu --to csv",
+        ". -o in.conllu",
+    ],
+)
+def test_no_input_of_another_kind_is_replaced(dparse, model_path, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(model_path, "model")
+    shutil.copy(INPUTS / "baseline.conllu", "in.conllu")
+    Path("in.txt").write_text("Otters juggle.")
+    Path("in.csv").write_text("id,text\n1,Otters juggle.\n")
+    Path("link-to-model").symlink_to("model")
+    Path("hard-link.txt").hardlink_to("in.txt")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = dparse("parse", "-m", "model", *words.split())
+    assert (result.exit_code, "would replace the input" in result.stderr) == (1, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_parse_may_replace_the_sentences_that_it_read(parse, tmp_path):
+    own = shutil.copy(INPUTS / "baseline.conllu", tmp_path)
+    expected = parse(own).stdout
+    assert parse(own, "-o", own).exit_code == 0
+    assert Path(own).read_text(encoding="utf-8") == expected

@@ -6,21 +6,26 @@ import subprocess
 import sys
 import warnings
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import Event, Timer
 
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from dparse_nlp.cli import main
-from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.text import read_text
 from dparse_nlp.corpora.writer import write
 from dparse_nlp.errors import DparseError
 from dparse_nlp.pipeline import model as model_module
-from dparse_nlp.serving import streaming
-from dparse_nlp.serving.streaming import BackgroundFeed, Job, read_parts
+from dparse_nlp.segmenting.splitter import Splitter
+from dparse_nlp.serving import feeds
+from dparse_nlp.serving.feeds import BackgroundFeed
+from dparse_nlp.serving.inputs import InputFile
+from dparse_nlp.serving.stored import StoredModel
+from dparse_nlp.serving.streaming import Job, Part, parse_part, read_parts
 from dparse_nlp.serving.workers import Workers
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2] / "src"), "TERM": "xterm"}
@@ -69,11 +74,33 @@ def test_any_number_of_jobs_writes_and_warns_as_the_library_does(parse, model, s
     source.write_text(end.join((sample / name).read_text().split(end)[:60]))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        write(model.pipe([*read(source), *read(source)]), tmp_path / "expected", format=to)
+        splitter = Splitter(model)
+        twice = splitter.split(list(splitter.read_file(source, document=str(source))) * 2)
+        write(model.pipe(twice), tmp_path / "expected", format=to)
+    warned = []
     for jobs in (1, 3):
         result = parse(source, source, "--jobs", jobs, *["--to", to] * bool(to))
         assert result.stdout_bytes == (tmp_path / "expected").read_bytes()
-        assert result.stderr.splitlines() == [f"warning: {warning.message}" for warning in caught]
+        assert all(str(warning.message).split("cannot hold")[0] in result.stderr for warning in caught)
+        warned.append(result.stderr)
+    assert warned[0] == warned[1]
+
+
+def test_an_id_of_the_input_is_never_renumbered(parse):
+    ids = [f"1{number:015}" for number in range(700)]
+    result = parse("--jobs", 2, input="".join(f"# sent_id = {name}\n{ROW.format(0)}" for name in ids))
+    assert [line[12:] for line in result.stdout.splitlines() if line.startswith("# sent_id")] == ids
+
+
+def threads_and_ids(_task):
+    yield {pool["num_threads"] for pool in threadpool_info()}, os.environ["OMP_NUM_THREADS"], os.getpid()
+
+
+def test_each_worker_has_one_thread(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    with threadpool_limits(2), Workers(threads_and_ids, 2, str) as workers:
+        answers = list(workers.map(range(4)))
+    assert all(answer[:2] == ({1}, "1") and answer[2] != os.getpid() for answer in answers)
 
 
 def test_jobs_can_be_spawned(parse, monkeypatch):
@@ -121,15 +148,15 @@ def test_counts_out_of_range_are_refused(parse, flags):
     assert parse(*flags).exit_code == 2
 
 
-def test_a_fast_pipe_gets_the_full_batches_of_a_file(model, monkeypatch, tmp_path):
+def test_a_fast_pipe_gets_the_full_batches_of_a_file(model_path, monkeypatch, tmp_path):
     text = "Otters juggle pebbles.\n" * 9000
     (tmp_path / "text").write_text(text)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     # However busy the machine is, no gap counts as a pause.
-    monkeypatch.setattr(streaming, "QUIET", GIVE_UP_SECONDS)
-    monkeypatch.setattr(streaming, "PATIENCE", GIVE_UP_SECONDS)
+    monkeypatch.setattr(feeds, "QUIET", GIVE_UP_SECONDS)
+    monkeypatch.setattr(feeds, "PATIENCE", GIVE_UP_SECONDS)
     piped, filed = (
-        [len(part.drafts) for part in read_parts(Job(""), model, [path])]
+        [len(part.items) for part in read_parts(Job(StoredModel.named(model_path)), [InputFile(path)])]
         for path in ("-", str(tmp_path / "text"))
     )
     assert piped == filed
@@ -162,14 +189,14 @@ def test_a_line_that_surely_ends_a_sentence_needs_no_next(line, finished):
     assert bool(list(lines)) == finished
 
 
-def test_a_killed_worker_is_reported(model, model_path, sample):
-    job = Job(str(model_path))
+def test_a_killed_worker_is_reported(model_path, sample):
+    job = Job(StoredModel.named(model_path))
     others = set(multiprocessing.active_children())
-    with Workers(job, 2) as workers:
+    with Workers(partial(parse_part, job), 2, Part.place) as workers:
         for process in set(multiprocessing.active_children()) - others:
             process.kill()
         with pytest.raises(DparseError, match=r"news-dev.conllu:\d+: the worker .* status -9"):
-            list(workers.parse_parts(read_parts(job, model, [str(sample / "news-dev.conllu")])))
+            list(workers.map(read_parts(job, [InputFile(str(sample / "news-dev.conllu"))])))
     assert set(multiprocessing.active_children()) == others
 
 

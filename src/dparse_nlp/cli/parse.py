@@ -4,25 +4,23 @@ import gc
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
-from dparse_nlp.cli._options import output_format_option, reader_options
-from dparse_nlp.cli._progress import log
-from dparse_nlp.corpora.files import is_standard_stream, require_writable
+from dparse_nlp.cli._options import reader_options
+from dparse_nlp.cli._progress import log, progress_bar
+from dparse_nlp.corpora.files import is_standard_stream, refuse_overwriting, require_writable
+from dparse_nlp.corpora.layouts import OUTPUT_FORMATS
 from dparse_nlp.corpora.limits import MAX_BEAM
-from dparse_nlp.corpora.writer import Piece, write_pieces
+from dparse_nlp.serving import OBJECTS_PER_COLLECTION
 
 if TYPE_CHECKING:
-    from dparse_nlp.serving.streaming import Job
-
-# A batch is many objects and no cycles, so Python's default of 700 between collections wastes time.
-OBJECTS_PER_COLLECTION = 50_000
+    from dparse_nlp.serving.streaming import Job, Outcome, Part
 
 
 def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> frozenset[str]:
@@ -33,8 +31,8 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
 
 
 @click.command("parse")
-@click.argument("inputs", metavar="[INPUT|-]...", nargs=-1)
-@click.option("-m", "--model", "model_file", metavar="MODEL", help="[default: the bundled English model]")
+@click.argument("inputs", metavar="[FILE|FOLDER|-]...", nargs=-1)
+@click.option("-m", "--model", metavar="MODEL", help="A file, or a ready model's name.  [default: English]")
 @click.option(
     "-o",
     "--output",
@@ -42,7 +40,9 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
     default="-",
     help="A file in place of stdout, or a folder for --cluster.",
 )
-@output_format_option
+@click.option(
+    "--to", type=click.Choice([*OUTPUT_FORMATS, "csv"]), help="The output's format. csv is a table of roles."
+)
 @click.option("--no-srl", is_flag=True, help="Stop at the trees.")
 @click.option(
     "--predicates",
@@ -51,9 +51,16 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
     help="auto (the default) takes their positions from the input where it marks them.",
 )
 @click.option(
+    "--predicate-tags", metavar="VERB,AUX", multiple=True, help="Give a frame only to words with these tags."
+)
+@click.option(
     "--keep", metavar="tags,trees", multiple=True, callback=_layers, help="Trust the input's layers."
 )
 @click.option("--line-per-sentence", is_flag=True, help="Each line of raw text is one sentence.")
+@click.option("--keep-whole", metavar="STRING", multiple=True, help="Make one word of this. Repeatable.")
+@click.option("--keep-pattern", metavar="REGEX", multiple=True, help="Make one word of each match.")
+@click.option("--text-field", metavar="NAME", help="The text's column in CSV or JSON Lines.  [default: text]")
+@click.option("--id-field", metavar="NAME", help="The column of each document's id.  [default: id]")
 @click.option(
     "--beam",
     type=click.IntRange(1, MAX_BEAM),
@@ -63,40 +70,61 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
 )
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Parse in N processes.")
 @click.option("--cluster", metavar="ADDRESS", help="Parse each file on the workers of this Dask scheduler.")
+@click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="Where an adapter's network runs."
+)
 @reader_options
 def command(
     inputs: tuple[str, ...],
-    model_file: str | None,
+    model: str | None,
     output: str,
     to: str | None,
     no_srl: bool,
     predicates: Literal["auto", "given", "predict"],
+    predicate_tags: tuple[str, ...],
     keep: frozenset[str],
     line_per_sentence: bool,
+    keep_whole: tuple[str, ...],
+    keep_pattern: tuple[str, ...],
+    text_field: str | None,
+    id_field: str | None,
     beam: int,
     jobs: int,
     cluster: str | None,
+    device: str,
     encoding: str,
     format: str | None,
 ) -> None:
-    """Tag, parse and label raw text or CoNLL files.
+    """Tag, parse and label raw text, documents or CoNLL files.
 
     \b
     Example:
       echo "Otters juggle pebbles." | dparse parse
       dparse parse -m model.dparse test.conllu -o parsed.conllu
+      dparse parse tickets.csv --text-field body --to csv -o roles.csv
     """
     if cluster is not None and (not inputs or is_standard_stream(output)):
         raise click.UsageError("--cluster needs input files and -o FOLDER")
     if cluster is not None and jobs > 1:
         raise click.UsageError("--jobs does not go with --cluster; start more workers instead")
+    if to == "csv" and no_srl:
+        raise click.UsageError("--to csv is a table of roles, and so does not go with --no-srl")
+    if (text_field or id_field) and format not in (None, "jsonl"):
+        raise click.UsageError(f"--text-field and --id-field read CSV or JSON Lines; drop --format {format}")
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # Before these imports, which it speeds up too.
-    from dparse_nlp.components.options import Options
-    from dparse_nlp.pipeline.model_file import model_path
+    from dparse_nlp.corpora.kept import Kept
+    from dparse_nlp.serving.inputs import Reading
+    from dparse_nlp.serving.instructions import Instructions, checked_options
+    from dparse_nlp.serving.records import Fields
+    from dparse_nlp.serving.stored import StoredModel
     from dparse_nlp.serving.streaming import Job
 
-    options = Options(not no_srl, predicates, keep, beam=beam)
-    job = Job(model_path(model_file), options, to, format, encoding, line_per_sentence)
+    options = checked_options(
+        srl=not no_srl, predicates=predicates, keep=keep, beam=beam, predicate_tags=predicate_tags
+    )
+    instructions = Instructions(options, line_per_sentence, Kept(keep_whole, keep_pattern))
+    reading = Reading(format, encoding, Fields(text_field, id_field))
+    job = Job(StoredModel.named(model, device), instructions, reading, to)
     if cluster is None:
         _parse_here(job, inputs or ["-"], output, jobs)
     else:
@@ -106,26 +134,41 @@ def command(
 
 
 def _parse_here(job: "Job", paths: Sequence[str], output: str, jobs: int) -> None:
-    from dparse_nlp.serving.streaming import parse_parts, read_parts, total_bytes
+    from dparse_nlp.serving.inputs import input_files, protect_inputs, total_bytes
+    from dparse_nlp.serving.streaming import check_job, read_parts, write_outcomes
 
+    files = input_files(paths, always_named=job.to == "csv")
+    refuse_overwriting(output, [job.stored.path])
+    protect_inputs(output, paths, job.reading, writes_sentences=job.to != "csv")
     require_writable(output)
-    model = job.model()
-    gc.freeze()  # What is loaded stays, and so need not be searched, nor copied by forked workers.
+    check_job(job)
+    gc.freeze()  # What is loaded stays, and so need not be searched.
     with ExitStack() as stack:
-        parse: Callable[..., Iterable[Piece]] = partial(parse_parts, job, model)
-        if jobs > 1:
-            from dparse_nlp.serving.workers import Workers
-
-            parse = stack.enter_context(Workers(job, jobs)).parse_parts
-        typed = "-" in paths and sys.stdin.isatty()
-        if typed:
+        parse = _parser(job, jobs, stack)
+        is_typed = "-" in paths and sys.stdin.isatty()
+        if is_typed:
             log("Type some text. A blank line ends a sentence that has no stop, and Ctrl-D ends the input.")
-        if typed or not sys.stderr.isatty() or _may_reach_terminal(output):
-            write_pieces(parse(read_parts(job, model, paths)), output)
+        if is_typed or not sys.stderr.isatty() or _may_reach_terminal(output):
+            findings = write_outcomes(job, parse(read_parts(job, files)), output)
         else:
-            on_bytes, counted = stack.enter_context(_progress_bar(total_bytes(paths)))
-            write_pieces(map(counted, parse(read_parts(job, model, paths, on_bytes))), output)
+            # The bar follows the bytes read, and the count beside it the words written.
+            bar = stack.enter_context(progress_bar("0 words", total_bytes(files)))
+            outcomes = parse(read_parts(job, files, bar.advance))
+            findings = write_outcomes(job, outcomes, output, lambda words: bar.retitle(f"{words:,} words"))
+    findings.report(job)
     gc.freeze()  # Spares the exit a last search of everything.
+
+
+def _parser(job: "Job", jobs: int, stack: ExitStack) -> "Callable[[Iterable[Part]], Iterable[Outcome]]":
+    from dparse_nlp.serving.streaming import Part, parse_part, parse_parts
+
+    if jobs == 1:
+        return partial(parse_parts, job)
+    from dparse_nlp.serving.workers import Workers
+
+    # CUDA does not survive a fork.
+    workers = Workers(partial(parse_part, job), jobs, Part.place, spawn=job.stored.device == "cuda")
+    return stack.enter_context(workers).map_promptly
 
 
 def _may_reach_terminal(output: str) -> bool:
@@ -134,22 +177,3 @@ def _may_reach_terminal(output: str) -> bool:
         mode = os.stat(sys.stdout.fileno() if is_standard_stream(output) else output).st_mode
         return stat.S_ISFIFO(mode) or (stat.S_ISCHR(mode) and sys.stdout.isatty() and output != os.devnull)
     return False
-
-
-@contextmanager
-def _progress_bar(size: int | None) -> Iterator[tuple[Callable[[int], None], Callable[[Piece], Piece]]]:
-    """The bar follows the bytes read, and the count beside it the words written."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    words = 0
-
-    def counted(piece: Piece) -> Piece:
-        nonlocal words
-        words += piece.words
-        progress.update(task, description=f"{words:,} words")
-        return piece
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task("0 words", total=size)
-        yield partial(progress.advance, task), counted

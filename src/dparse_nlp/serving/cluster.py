@@ -3,32 +3,42 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
-from dparse_nlp.corpora.files import is_standard_stream, make_folder, remove_leftovers, require_writable
+from dparse_nlp.corpora.files import (
+    is_standard_stream,
+    make_folder,
+    refuse_overwriting,
+    remove_leftovers,
+    require_writable,
+)
 from dparse_nlp.corpora.layouts import OUTPUT_FORMATS
-from dparse_nlp.corpora.reader import is_raw_text
-from dparse_nlp.corpora.writer import write_pieces
-from dparse_nlp.errors import DparseError, DparseWarning
-from dparse_nlp.pipeline.container import read_container
-from dparse_nlp.serving.streaming import Job, parse_parts, read_parts
-from dparse_nlp.serving.workers import use_one_thread
+from dparse_nlp.errors import DparseError
+from dparse_nlp.serving.inputs import InputFile, holds_sentences, input_files
+from dparse_nlp.serving.outputs import CSV
+from dparse_nlp.serving.streaming import Findings, Job, check_job, parse_parts, read_parts, write_outcomes
+from dparse_nlp.serving.workers import Reply, use_one_thread
 
 CONNECT_SECONDS = 10
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-FORMAT_SUFFIXES = (".txt", ".conll", *(f".{format}" for format in OUTPUT_FORMATS))
+FORMAT_SUFFIXES = (".txt", ".conll", ".csv", ".tsv", *(f".{format}" for format in OUTPUT_FORMATS))
 
 # A worker may have several threads, but it has one model and one set of warning filters.
 _one_file_at_a_time = Lock()
 
 
-class Task(NamedTuple):
+class FileTask(NamedTuple):
     source: Path
     target: Path
+    document: str | None
+
+
+# A task that has ended, with what was found or else the reason why it failed.
+Ended = tuple[FileTask, Findings | str]
 
 
 def parse_on_cluster(
@@ -40,59 +50,80 @@ def parse_on_cluster(
     if skipped := len(tasks) - len(unfinished):
         log(f"{folder}: skipping {skipped:,} of {len(tasks):,} files, which are finished")
     failures = 0
+    findings = Findings()
     try:
-        outcomes = _run(address, job, unfinished, log) if unfinished else ()
-        for count, (task, error) in enumerate(outcomes, skipped + 1):
-            log(f"[{count}/{len(tasks)}] {error or folder / task.target.name}")
-            failures += bool(error)
+        ended = _run(address, job, unfinished, log) if unfinished else ()
+        for count, (task, result) in enumerate(ended, skipped + 1):
+            if isinstance(result, Findings):
+                findings = findings.plus(result)
+                log(f"[{count}/{len(tasks)}] {folder / task.target.name}")
+            else:
+                failures += 1
+                log(f"[{count}/{len(tasks)}] {result}")
     finally:
         remove_leftovers(folder, [task.target for task in tasks])
+    if findings.words:
+        findings.report(job)
     if failures:
         raise DparseError(
             f"{folder}: {failures:,} of {len(tasks):,} files failed; mend that and run this again"
         )
 
 
-def plan(job: Job, paths: Sequence[str], folder: Path) -> list[Task]:
+def plan(job: Job, paths: Sequence[str], folder: Path) -> list[FileTask]:
     """In absolute paths, since the workers have other working folders."""
-    sources: dict[Path, str] = {}
-    inputs = set(map(os.path.realpath, paths))
-    for path in paths:
+    # Each file's output is that of a local run on it alone.
+    files = [
+        alone for file in input_files(paths) for alone in input_files([file.path], always_named=job.to == CSV)
+    ]
+    inputs = {os.path.realpath(file.path) for file in files}
+    sources: dict[Path, InputFile] = {}
+    for file in files:
+        path = file.path
         if is_standard_stream(path) or not os.path.isfile(path):
             raise DparseError(f"{path}: this is not a file; --cluster reads files that its workers can open")
         target = folder / _output_name(job, Path(path))
+        refuse_overwriting(target, [job.stored.path])
         if os.path.realpath(target) in inputs:
             raise DparseError(
                 f"{target}: the output for {path} would replace an input; choose another folder"
             )
-        if not os.path.samefile(sources.setdefault(target, path), path):
+        earlier = sources.setdefault(target, file)
+        if not os.path.samefile(earlier.path, path):
             raise DparseError(
-                f"{path}: its output and that of {sources[target]} would both be {target}; "
+                f"{path}: its output and that of {earlier.path} would both be {target}; "
                 "rename one, or parse them into separate folders"
             )
-    return [Task(Path(path).absolute(), target.absolute()) for target, path in sources.items()]
+    return [
+        FileTask(Path(file.path).absolute(), target.absolute(), file.document)
+        for target, file in sources.items()
+    ]
 
 
 def _output_name(job: Job, source: Path) -> str:
-    format = job.to or ("conllu" if is_raw_text(source, job.format, job.encoding) else None)
-    if not format:
+    if not job.to and holds_sentences(str(source), job.reading):
         return source.name
     compression = source.suffix if source.suffix in COMPRESSION_SUFFIXES else ""
     bare = Path(source.name.removesuffix(compression))
-    return f"{bare.stem if bare.suffix in FORMAT_SUFFIXES else bare}.{format}{compression}"
+    stem = bare.stem if bare.suffix in FORMAT_SUFFIXES else bare.name
+    return f"{stem}.{job.to or 'conllu'}{compression}"
 
 
-def _run(
-    address: str, job: Job, tasks: list[Task], log: Callable[[str], None]
-) -> Iterator[tuple[Task, str | None]]:
-    """Each task as it ends, with the reason if it failed."""
+def _dask() -> Any:
+    """The module `distributed`, most of which has no types."""
     try:
         import distributed
     except ImportError:
         raise DparseError('--cluster needs Dask; install it with pip install "dask[distributed]"') from None
-    dask: Any = distributed  # Most of it has no types.
-    read_container(job.model_path)  # A bad model fails once here, and not once for each file.
-    _prepare_folder(tasks[0].target)
+    return distributed
+
+
+def _run(address: str, job: Job, tasks: list[FileTask], log: Callable[[str], None]) -> Iterator[Ended]:
+    """Each task as it ends."""
+    dask = _dask()
+    check_job(job)  # A bad model fails once here, and not once for each file.
+    make_folder(tasks[0].target.parent)
+    require_writable(tasks[0].target)
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -100,41 +131,61 @@ def _run(
             f"{address}: no Dask scheduler answers ({error}); give the address that `dask scheduler` prints"
         ) from None
     with client:
-        if not client.nthreads():
-            log(f"{address}: waiting for a worker; start one with `dask worker {address}`")
-        job = job._replace(model_path=os.path.abspath(job.model_path))
-        # Largest first, so that no worker is left alone with a big file at the end.
-        futures = {
-            client.submit(_parse_file, job, *task, pure=False, priority=task.source.stat().st_size): task
-            for task in tasks
-        }
-        for future in dask.as_completed(futures, loop=client.loop):
-            task, failure = futures.pop(future), None
-            if future.status == "cancelled":
-                raise DparseError(f"{address}: the scheduler is gone; start it and run this again to go on")
-            try:
-                for message in future.result():
-                    warnings.warn(message, DparseWarning, 2)
-            except DparseError as error:
-                failure = str(error)
-            except dask.KilledWorker:
-                failure = f"{task.source}: each worker that took it died; give the workers more memory"
-            except Exception as error:
-                failure = f"{task.source}: {error!r} on a worker; install this version of dparse on each"
-            yield task, failure
+        attempt = partial(_attempt, client, address, job._replace(stored=job.stored.absolute()), log)
+        suspects = []
+        for task, result in attempt(tasks):
+            if result is None:
+                suspects.append(task)
+            else:
+                yield task, result
+        # The scheduler counts a worker's death against the tasks that only waited there too.
+        # Alone, a file can be blamed for nothing but its own.
+        for suspect in suspects:
+            result = next(attempt([suspect]))[1] if len(suspects) > 1 else None
+            killer = f"{suspect.source}: each worker that took it died; split it, or give them more memory"
+            yield suspect, killer if result is None else result
 
 
-def _prepare_folder(target: Path) -> None:
-    make_folder(target.parent)
-    require_writable(target)
+def _attempt(
+    client: Any, address: str, job: Job, log: Callable[[str], None], tasks: list[FileTask]
+) -> Iterator[tuple[FileTask, Findings | str | None]]:
+    """Run the tasks side by side. None is the result of one that the scheduler gave up for dying workers."""
+    dask = _dask()
+    if not client.nthreads():
+        log(f"{address}: waiting for a worker; start one with `dask worker {address}`")
+    # Largest first, so that no worker is left alone with a big file at the end.
+    futures = {
+        client.submit(_parse_on_worker, job, task, pure=False, priority=task.source.stat().st_size): task
+        for task in tasks
+    }
+    for future in dask.as_completed(futures, loop=client.loop):
+        task = futures.pop(future)
+        if future.status == "cancelled":
+            raise DparseError(f"{address}: the scheduler is gone; start it and run this again to go on")
+        try:
+            reply = future.result()
+        except dask.KilledWorker:
+            yield task, None
+        except Exception as error:
+            yield task, f"{task.source}: {error!r} on a worker; install this version of dparse on each"
+        else:
+            yield task, _result_of(reply)
 
 
-def _parse_file(job: Job, source: Path, target: Path) -> list[str]:
-    """Runs on a worker, and returns the warnings."""
+def _result_of(reply: Reply[Findings]) -> Findings | str:
+    try:
+        (findings,) = reply.replay()
+    except DparseError as error:
+        return str(error)
+    return findings
+
+
+def _parse_on_worker(job: Job, task: FileTask) -> Reply[Findings]:
     with _one_file_at_a_time:
-        model = job.model()
         use_one_thread()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", DparseWarning)
-            write_pieces(parse_parts(job, model, read_parts(job, model, [str(source)])), target)
-    return [str(warning.message) for warning in caught if warning.category is DparseWarning]
+        return Reply.of(partial(_parse_file, job), task)
+
+
+def _parse_file(job: Job, task: FileTask) -> Iterator[Findings]:
+    parts = read_parts(job, [InputFile(str(task.source), task.document)])
+    yield write_outcomes(job, parse_parts(job, parts), task.target)

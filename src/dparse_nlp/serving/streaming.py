@@ -1,162 +1,183 @@
 """Files and pipes through a model a batch at a time, in order and in bounded memory."""
 
-import os
-import stat
-import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
-from itertools import chain, groupby, islice
-from queue import Empty, Queue
-from threading import Thread
-from typing import Any, Generic, NamedTuple, TypeVar
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
-from dparse_nlp.components.options import Options
 from dparse_nlp.corpora.draft import Draft
-from dparse_nlp.corpora.files import is_standard_stream
+from dparse_nlp.corpora.files import StrPath
 from dparse_nlp.corpora.passages import Passage, closed_up
-from dparse_nlp.corpora.writer import Piece, output_layout, render_piece
+from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
-from dparse_nlp.pipeline.model import Model
-from dparse_nlp.pipeline.model_file import load
 from dparse_nlp.segmenting.splitter import Splitter
+from dparse_nlp.serving import instructions as notices
+from dparse_nlp.serving.feeds import BackgroundFeed, Feed
+from dparse_nlp.serving.inputs import InputFile, Reading, read_input, total_bytes
+from dparse_nlp.serving.instructions import Instructions
+from dparse_nlp.serving.outputs import CSV, Roles, Table, write_roles, write_tables
+from dparse_nlp.serving.stored import StoredModel
+from dparse_nlp.serving.texts import batches, batches_of_split
 
-# A batch from a pipe stops filling once the pipe has been quiet, or the batch has waited, this many seconds.
-QUIET, PATIENCE = 0.02, 0.5
-SENTENCES_AHEAD = 256
-
-Item = TypeVar("Item")
-
-
-class Part(NamedTuple):
-    """A batch, with all that decides how it is spelled in its output."""
-
-    drafts: list[Draft]
-    first_number: int
-    opening: Draft  # The output's first sentence.
+ITEMS_AHEAD = 256
 
 
 class Job(NamedTuple):
-    """What to do with each input. It is small, and a process that receives it loads the model once."""
+    """What to do with each input. It is small enough to send to any process."""
 
-    model_path: str
-    options: Options = Options()
+    stored: StoredModel
+    instructions: Instructions = Instructions()
+    reading: Reading = Reading()
     to: str | None = None
-    format: str | None = None
-    encoding: str = "utf-8"
-    line_per_sentence: bool = False
-
-    def model(self) -> Model:
-        # A cluster's workers outlive a model that is trained again under the same name.
-        modified = os.path.getmtime(self.model_path) if os.path.exists(self.model_path) else None
-        return _load(self.model_path, modified)
 
 
-@lru_cache(1)
-def _load(path: str, _modified: float | None) -> Model:
-    return load(path)
+class Part(NamedTuple):
+    """A batch as it was read, with what decides how it is spelled in its output."""
+
+    items: list[Draft | Passage]
+    is_first: bool
+    # The output's first sentence, or None if that is raw text.
+    opening: Draft | None
+
+    def place(self) -> str:
+        first = self.items[0]
+        return first.place if isinstance(first, Passage) else first.finish().place
+
+
+class Outcome(NamedTuple):
+    """A batch that has been parsed and rendered."""
+
+    rendered: Table | Roles
+    words: int
+    copied_layers: list[str]
+    has_marked_predicates: bool
+
+
+class Findings(NamedTuple):
+    """What the user should hear about a whole run. It is said once, at the end."""
+
+    words: int = 0
+    copied_layers: tuple[str, ...] = ()
+    has_marked_predicates: bool = False
+
+    def plus(self, other: "Findings | Outcome") -> "Findings":
+        return Findings(
+            self.words + other.words,
+            tuple(dict.fromkeys([*self.copied_layers, *other.copied_layers])),
+            self.has_marked_predicates or other.has_marked_predicates,
+        )
+
+    def report(self, job: Job) -> None:
+        if self.copied_layers:
+            notices.warn_of_copied(self.copied_layers)
+        needs_marks = notices.needs_marked_predicates(job.stored.shared(), job.instructions.options)
+        if needs_marks and self.words and not self.has_marked_predicates:
+            notices.warn_of_unmarked_predicates()
+
+
+def check_job(job: Job) -> None:
+    """Load the model, and say at once what it cannot do."""
+    model = job.stored.shared()
+    options = job.instructions.options
+    notices.check_options(model, options)
+    if notices.asks_for_roles(options) or (options.srl and job.to in (CSV, "up")):
+        notices.warn_if_without_roles(model)
 
 
 def read_parts(
-    job: Job, model: Model, paths: Sequence[str], on_bytes: Callable[[int], None] | None = None
+    job: Job, files: Sequence[InputFile], on_bytes: Callable[[int], None] | None = None
 ) -> Iterator[Part]:
+    model = job.stored.shared()
     splitter = Splitter(model)
-    drafts = chain.from_iterable(
-        splitter.read_file(path, job.format, job.encoding, job.line_per_sentence, on_bytes=on_bytes)
-        for path in paths
+    items = chain.from_iterable(
+        read_input(file, job.reading, splitter, job.instructions.line_per_sentence, on_bytes)
+        for file in files
     )
-    source = Feed(drafts) if total_bytes(paths) is not None else BackgroundFeed(drafts, SENTENCES_AHEAD)
-    batches: Callable[[Any], Iterator[Any]] = model.batches  # It counts forms, which drafts have too.
-    number, opening = 1, None
-    while first := list(islice(burst := source.burst(), 1)):
-        for batch in batches(_drafts(splitter, closed_up(chain(first, burst)))):
-            opening = opening or batch[0]
-            yield Part(batch, number, opening)
-            number += len(batch)
+    source = BackgroundFeed(items, ITEMS_AHEAD) if total_bytes(files) is None else Feed(items)
+    is_first = True
+    opening = None
+    for burst in _bursts(source):
+        for batch in batches(model, closed_up(burst)):
+            if is_first and isinstance(batch[0], Draft):
+                opening = batch[0]
+            yield Part(batch, is_first, opening)
+            is_first = False
     if source.error:
         raise source.error
 
 
-def _drafts(splitter: Splitter, items: Iterable[Draft | Passage]) -> Iterator[Draft]:
-    for is_raw, run in groupby(items, lambda item: isinstance(item, Passage)):
-        yield from map(Draft.of, splitter.stream(run)) if is_raw else run
+def _bursts(source: Feed[Draft | Passage]) -> Iterator[Iterator[Draft | Passage]]:
+    while True:
+        burst = source.burst()
+        if not (first := list(islice(burst, 1))):
+            return
+        yield chain(first, burst)
 
 
-def parse_parts(job: Job, model: Model, parts: Iterable[Part]) -> Iterator[Piece]:
-    for part in parts:
-        drafts, number, opening = part
-        try:
-            piece = _parse(job, model, part)
-        except DparseError:
-            if len(drafts) == 1:
-                raise
-            # Narrow the fault down, so that the sentences before it still come out.
-            half = len(drafts) // 2
-            halves = Part(drafts[:half], number, opening), Part(drafts[half:], number + half, opening)
-            yield from parse_parts(job, model, halves)
-        else:
-            yield piece
-
-
-def _parse(job: Job, model: Model, part: Part) -> Piece:
-    parsed = model.analyse([draft.finish() for draft in part.drafts], job.options).sentences
-    layout = output_layout(replace(part.opening.finish(), predicted=parsed[0].predicted), job.to)
-    return render_piece(parsed, layout, part.first_number)
-
-
-def total_bytes(paths: Sequence[str]) -> int | None:
-    """None unless all are regular files, which never keep a reader waiting."""
+def parse_part(job: Job, part: Part) -> Iterator[Outcome]:
+    """All of a part's work but for reading and writing it. Any process can do this."""
+    model = job.stored.shared()
+    splitter = Splitter(model, job.instructions.kept)
     try:
-        files = [os.stat(sys.stdin.fileno() if is_standard_stream(path) else path) for path in paths]
-    except (OSError, ValueError):
-        return None
-    return sum(file.st_size for file in files) if all(stat.S_ISREG(file.st_mode) for file in files) else None
+        sentences = splitter.split(part.items)
+    except DparseError:
+        # A table's rows are checked only now. The sentences before the faulty one still come out.
+        finished = Feed(sentence for item in part.items for sentence in splitter.split([item]))
+        yield from _parse_sentences(job, part, list(finished.burst()))
+        raise
+    yield from _parse_sentences(job, part, sentences)
 
 
-class Feed(Generic[Item]):
-    """Items, with a failure held back until those before it have been dealt with."""
-
-    def __init__(self, items: Iterable[Item]) -> None:
-        self.error: Exception | None = None
-        self._items = self._until_error(items)
-
-    def _until_error(self, items: Iterable[Item]) -> Iterator[Item]:
-        try:
-            yield from items
-        except Exception as error:
-            self.error = error
-
-    def burst(self) -> Iterator[Item]:
-        """The next items that come without a pause. There are none only at the end."""
-        return self._items
+def _parse_sentences(job: Job, part: Part, sentences: list[Sentence]) -> Iterator[Outcome]:
+    for batch in batches_of_split(job.stored.shared(), sentences):
+        yield from _parse_up_to_fault(job, part, batch)
+        part = part._replace(is_first=False)
 
 
-class BackgroundFeed(Feed[Item]):
-    """A thread does the waiting, and keeps at most `ahead` items ready."""
+def _parse_up_to_fault(job: Job, part: Part, batch: list[Sentence]) -> Iterator[Outcome]:
+    try:
+        outcome = _parse_batch(job, part, batch)
+    except DparseError:
+        if len(batch) == 1:
+            raise
+        half = len(batch) // 2
+        yield from _parse_up_to_fault(job, part, batch[:half])
+        yield from _parse_up_to_fault(job, part._replace(is_first=False), batch[half:])
+    else:
+        yield outcome
 
-    def __init__(self, items: Iterable[Item], ahead: int) -> None:
-        super().__init__(items)
-        self._ready: Queue[Item | None] = Queue(ahead)
-        Thread(target=self._fill, args=[sys.stdin], daemon=True).start()
 
-    def _fill(self, _stdin: object) -> None:
-        # Holding stdin keeps Python from closing it at exit, which aborts if this thread is waiting on it.
-        for item in chain(self._items, [None]):
-            self._ready.put(item)
+def _parse_batch(job: Job, part: Part, batch: list[Sentence]) -> Outcome:
+    analysis = job.stored.shared().analyse(batch, job.instructions.options)
+    rendered: Table | Roles
+    if job.to == CSV:
+        rendered = Roles.of(analysis.sentences)
+    else:
+        opening = part.opening.finish() if part.opening else Sentence.from_forms([])
+        rendered = Table.of(analysis.sentences, opening, job.to, is_first=part.is_first)
+    is_marked = any(sentence.frames for sentence in batch)
+    return Outcome(rendered, sum(map(len, batch)), analysis.copied(), is_marked)
 
-    def burst(self) -> Iterator[Item]:
-        item = self._ready.get()
-        deadline = time.monotonic() + PATIENCE
-        while item is not None:
-            yield item
-            try:
-                item = self._ready.get(timeout=QUIET if time.monotonic() < deadline else 0)
-            except Empty:
-                return
-        self._ready.put(None)
 
-    def __iter__(self) -> Iterator[Item]:
-        yield from iter(self._ready.get, None)
-        if self.error:
-            raise self.error
+def parse_parts(job: Job, parts: Iterable[Part]) -> Iterator[Outcome]:
+    for part in parts:
+        yield from parse_part(job, part)
+
+
+def write_outcomes(
+    job: Job, outcomes: Iterable[Outcome], path: StrPath, on_words: Callable[[int], None] = lambda _: None
+) -> Findings:
+    """`on_words` hears how many words have been written so far."""
+    findings = Findings()
+
+    def rendered() -> Iterator[Any]:
+        nonlocal findings
+        for outcome in outcomes:
+            yield outcome.rendered
+            findings = findings.plus(outcome)
+            on_words(findings.words)
+
+    if job.to == CSV:
+        write_roles(rendered(), path)
+    else:
+        write_tables(rendered(), path)
+    return findings

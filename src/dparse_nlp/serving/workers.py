@@ -1,101 +1,215 @@
-"""Parses one output's batches in several processes of this machine."""
+"""Runs one function on many tasks, in several processes of this machine."""
 
+import gc
 import multiprocessing
+import os
+import pickle
 import signal
 import sys
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
-from typing import Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from dparse_nlp.corpora.writer import Piece
-from dparse_nlp.errors import DparseError
-from dparse_nlp.serving.streaming import BackgroundFeed, Feed, Job, Part, parse_parts
+from dparse_nlp.errors import DparseError, DparseWarning
+from dparse_nlp.serving import OBJECTS_PER_COLLECTION
+from dparse_nlp.serving.feeds import BackgroundFeed, Feed
 
-Answer = tuple[list[Piece], Exception | None]
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Read by the libraries that start their threads later: BLAS, torch, ONNX Runtime's session, the tokenizer.
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+# One that it works on, and one that is ready for it.
+_TASKS_PER_WORKER = 2
 
 
-class Workers:
-    """Each has its own pipe: a pool's shared one hangs for good if a worker is killed while answering.
+class WorkerDied(DparseError):
+    """A worker ended while it had a task."""
 
-    Make it before starting any thread, since it may fork.
+
+class Reply(NamedTuple, Generic[Result]):
+    """What a task gave, in whatever process it ran."""
+
+    results: list[Result]
+    warnings: list[str]
+    error: DparseError | None
+
+    @classmethod
+    def of(cls, work: Callable[[Task], Iterable[Result]], task: Task) -> "Reply[Result]":
+        results: list[Result] = []
+        fault = None
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", DparseWarning)
+            try:
+                results.extend(work(task))
+            except DparseError as error:
+                fault = error
+        messages = [str(warning.message) for warning in caught if warning.category is DparseWarning]
+        return cls(results, messages, fault)
+
+    def replay(self) -> Iterator[Result]:
+        """Warn, yield and raise as the task did."""
+        for message in self.warnings:
+            warnings.warn(message, DparseWarning, 2)
+        yield from self.results
+        if self.error:
+            raise self.error
+
+
+class _Worker(NamedTuple):
+    process: BaseProcess
+    connection: Connection
+
+
+class Workers(Generic[Task, Result]):
+    """Processes that each have their own pipe: a pool's shared one hangs if a worker is killed while writing.
+
+    `work` gives any number of results for a task. `place` says where a task is from, for messages.
+    Unless `spawn` is set, make them before starting any thread, since they may be forked.
+    The workers of a `service` leave SIGTERM to their parent, and are replaced if they die.
     """
 
-    def __init__(self, job: Job, count: int) -> None:
+    def __init__(
+        self,
+        work: Callable[[Task], Iterable[Result]],
+        count: int,
+        place: Callable[[Task], str],
+        *,
+        spawn: bool = False,
+        service: bool = False,
+    ) -> None:
+        self.count = count
+        self._work = work
+        self._place = place
+        self._is_service = service
+        self._context: Any = multiprocessing.get_context("spawn") if spawn or service else multiprocessing
         self._processes: list[BaseProcess] = []
-        self._idle: SimpleQueue[tuple[BaseProcess, Connection]] = SimpleQueue()
-        self._callers = ThreadPoolExecutor(count)
-        # Ctrl-C reaches the whole group. The workers inherit this, and leave the stopping to us.
-        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._callers = ThreadPoolExecutor(_TASKS_PER_WORKER * count)
         try:
             for _ in range(count):
-                ours, theirs = multiprocessing.Pipe()
-                process = multiprocessing.Process(target=_serve, args=(job, theirs, ours), daemon=True)
-                process.start()
-                theirs.close()
-                self._processes.append(process)
-                self._idle.put((process, ours))
+                self._idle.put(self._start())
         except OSError as error:
-            raise DparseError(
-                f"--jobs {count}: cannot start that many: {error.strerror}; use fewer"
-            ) from None
-        finally:
-            signal.signal(signal.SIGINT, on_interrupt)
+            self.close()
+            raise DparseError(f"cannot start {count} jobs: {error.strerror}; use fewer") from None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._is_service = False
         for process in self._processes:
             process.kill()
         self._callers.shutdown(cancel_futures=True)
         for process in self._processes:
+            process.kill()  # One may have been replaced meanwhile.
             process.join()
 
-    def parse_parts(self, parts: Iterable[Part]) -> Iterator[Piece]:
-        calls = (self._callers.submit(self._call, part) for part in parts)
-        for call in BackgroundFeed(calls, 2 * len(self._processes)):
-            pieces, error = call.result()
-            yield from pieces
-            if error:
-                raise error
+    def submit(self, task: Task) -> Future[Reply[Result]]:
+        return self._callers.submit(self._call, task)
 
-    def _call(self, part: Part) -> Answer:
-        process, connection = worker = self._idle.get()
+    def map(self, tasks: Iterable[Task]) -> Iterator[Result]:
+        """The results in order. The tasks are drawn in the caller's thread, as a database cursor needs."""
+        under_way: deque[Future[Reply[Result]]] = deque()
+        feed = Feed(tasks)
+        for task in feed.burst():
+            under_way.append(self.submit(task))
+            if len(under_way) > _TASKS_PER_WORKER * self.count:
+                yield from under_way.popleft().result().replay()
+        for call in under_way:
+            yield from call.result().replay()
+        if feed.error:
+            raise feed.error
+
+    def map_promptly(self, tasks: Iterable[Task]) -> Iterator[Result]:
+        """As `map`, but no result waits for a later task to be drawn, which a pipe may keep waiting."""
+        for call in BackgroundFeed(map(self.submit, tasks), _TASKS_PER_WORKER * self.count):
+            yield from call.result().replay()
+
+    def _start(self) -> _Worker:
+        ours, theirs = multiprocessing.Pipe()
+        arguments = (self._work, theirs, ours, self._is_service)
+        process = self._context.Process(target=_serve, args=arguments, daemon=True)
+        with _ignoring_interrupts():
+            process.start()
+        theirs.close()
+        self._processes.append(process)
+        return _Worker(process, ours)
+
+    def _call(self, task: Task) -> Reply[Result]:
+        # No worker waits while we pickle or unpickle.
+        message = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
+        worker = self._idle.get()
         try:
-            connection.send(part)
-            answer: Answer = connection.recv()
-            return answer
+            if self._is_service and not worker.process.is_alive():
+                worker = self._replace(worker)
+            worker.connection.send_bytes(message)
+            answer = worker.connection.recv_bytes()
         except (EOFError, OSError):
-            process.join()
-            raise DparseError(
-                f"{part.drafts[0].finish().place}: the worker parsing from here ended with status "
-                f"{process.exitcode}; if memory ran out, use fewer --jobs"
+            worker.process.join()
+            raise WorkerDied(
+                f"{self._place(task)}: the worker parsing from here ended with status "
+                f"{worker.process.exitcode}; if memory ran out, use fewer jobs"
             ) from None
         finally:
             self._idle.put(worker)
+        reply: Reply[Result] = pickle.loads(answer)
+        return reply
+
+    def _replace(self, dead: _Worker) -> _Worker:
+        successor = self._start()
+        self._processes.remove(dead.process)
+        dead.connection.close()
+        return successor
 
 
 def use_one_thread() -> None:
-    """For a process that shares the cores with its like. Call it once the model has loaded its libraries."""
+    """For a process that shares the cores with its like."""
+    os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
 
 
-def _serve(job: Job, connection: Connection, parents_end: Connection) -> None:
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    """Ctrl-C reaches the whole group. A child inherits this, and so leaves the stopping to us."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+
+
+def _serve(
+    work: Callable[[Task], Iterable[Result]], connection: Connection, parents_end: Connection, service: bool
+) -> None:
     parents_end.close()  # Or we would never notice that the parent is gone.
-    model = job.model()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN if service else signal.SIG_DFL)
     use_one_thread()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    gc.freeze()  # A search of what was inherited would copy its memory.
     with suppress(EOFError, ConnectionError):
         while True:
-            feed = Feed(parse_parts(job, model, [connection.recv()]))
-            pieces = list(feed.burst())
-            if feed.error and not isinstance(feed.error, DparseError):
-                raise feed.error
-            connection.send((pieces, feed.error))
+            connection.send(Reply.of(work, connection.recv()))

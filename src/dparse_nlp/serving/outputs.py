@@ -1,0 +1,104 @@
+"""The output of `dparse parse`. Any process renders a batch, and one puts the batches in their places.
+
+How many sentences a batch of raw text holds is known only to the process that splits it. So sentences are
+numbered within their batch, and get their final numbers as they are written.
+"""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dparse_nlp import views
+from dparse_nlp.corpora.files import StrPath, write_text
+from dparse_nlp.corpora.layouts import TEXT, WITHOUT_COMMENTS
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.corpora.writer import Piece, output_layout, render_piece, write_pieces
+from dparse_nlp.serving.rows import ROLE_COLUMNS, csv_cell, csv_text, next_number, sentence_role_rows
+
+CSV = "csv"
+_NUMBER_COLUMN = ROLE_COLUMNS.index("sentence")
+_LOCAL_DIGITS = 9
+
+
+class Table(NamedTuple):
+    """Sentences in one of the formats of `corpora`."""
+
+    piece: Piece
+    sentences: int
+    # The digits before each sentence's number within the batch, or "" if its numbers are final.
+    # They are random, so that no ID from the input is taken for one of ours.
+    marker: str
+
+    @classmethod
+    def of(cls, parsed: Sequence[Sentence], opening: Sentence, to: str | None, *, is_first: bool) -> "Table":
+        """`opening` is the output's first sentence, which decides its layout."""
+        layout = output_layout(replace(opening, predicted=parsed[0].predicted), to)
+        marker = "" if is_first else str(1 + secrets.randbits(96))
+        piece = render_piece(parsed, layout, int(f"{marker}{1:0{_LOCAL_DIGITS}}"))
+        if layout.format in WITHOUT_COMMENTS:
+            for sentence in filter(_is_of_named_text, parsed):
+                piece.lost.setdefault("document ids", sentence.place)
+        return cls(piece, len(parsed), marker)
+
+    def numbered(self, sentences_before: int) -> Piece:
+        if not self.marker:
+            return self.piece
+        first, *others = self.piece.text.split(self.marker)
+        renumbered = [
+            f"{sentences_before + int(text[:_LOCAL_DIGITS])}{text[_LOCAL_DIGITS:]}" for text in others
+        ]
+        return self.piece._replace(text="".join([first, *renumbered]))
+
+
+def _is_of_named_text(sentence: Sentence) -> bool:
+    return bool(sentence.setting.document and sentence.source and sentence.source.layout == TEXT)
+
+
+class Roles(NamedTuple):
+    """The rows of `--to csv`, whose sentences are numbered within their document."""
+
+    # The cells for the sentences that go on with the last batch's document, and the text for the others.
+    continuing: list[list[object]]
+    rest: str
+    opens_document: bool
+    last_number: int
+
+    @classmethod
+    def of(cls, parsed: Sequence[Sentence]) -> "Roles":
+        continuing: list[list[object]] = []
+        rest: list[list[object]] = []
+        opens_document = False
+        number = 0
+        for sentence in map(views.Sentence, parsed):
+            number = next_number(number, sentence)
+            opens_document |= sentence._columns.setting.opens == "document"
+            for row in sentence_role_rows(sentence.document, number, sentence):
+                (rest if opens_document else continuing).append(list(map(csv_cell, row.values())))
+        return cls(continuing, csv_text(rest), opens_document, number)
+
+    def numbered(self, sentences_before: int) -> str:
+        for cells in self.continuing:
+            cells[_NUMBER_COLUMN] += sentences_before  # type: ignore[operator]
+        return csv_text(self.continuing) + self.rest
+
+
+def write_tables(tables: Iterable[Table], path: StrPath) -> None:
+    def pieces() -> Iterator[Piece]:
+        written = 0
+        for table in tables:
+            yield table.numbered(written)
+            written += table.sentences
+
+    write_pieces(pieces(), path)
+
+
+def write_roles(batches: Iterable[Roles], path: StrPath) -> None:
+    def texts() -> Iterator[str]:
+        yield csv_text([ROLE_COLUMNS])
+        in_document = 0
+        for roles in batches:
+            yield roles.numbered(in_document)
+            in_document = roles.last_number + (0 if roles.opens_document else in_document)
+
+    write_text(texts(), path)
