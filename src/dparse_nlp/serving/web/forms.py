@@ -1,0 +1,38 @@
+"""A request's parameters, from its query or from either kind of form. All are UTF-8."""
+
+from email import message_from_bytes
+from urllib.parse import parse_qsl
+
+from dparse_nlp.errors import DparseError
+
+_MAX_PARAMETERS = 1_000
+
+
+def parameters(query: bytes, content_type: str, body: bytes) -> dict[str, str]:
+    try:
+        if content_type.lower().startswith("multipart/"):
+            return _url_encoded(query) | _multipart(content_type, body)
+        return _url_encoded(query) | _url_encoded(body)
+    except UnicodeError:
+        raise DparseError("a parameter is not UTF-8 text; convert it") from None
+    except (ValueError, RecursionError):
+        raise DparseError("the form is damaged; send it as curl's --data-urlencode or -F does") from None
+
+
+def _url_encoded(form: bytes) -> dict[str, str]:
+    # curl --data sends its text as it was typed, so the form may hold more than ASCII.
+    pairs = parse_qsl(form.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MAX_PARAMETERS)
+    return dict(pairs)
+
+
+def _multipart(content_type: str, body: bytes) -> dict[str, str]:
+    form = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode("latin-1") + body)
+    if form.defects:
+        raise ValueError(form.defects)
+    found = {}
+    for part in form.walk():
+        name = part.get_param("name", header="Content-Disposition")
+        value = part.get_payload(decode=True)
+        if isinstance(name, str) and isinstance(value, bytes):
+            found[name] = value.decode()
+    return found

@@ -1,0 +1,102 @@
+"""What a request asks of a worker, and how a worker fills a batch of such orders."""
+
+import traceback
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import msgspec
+
+from dparse_nlp import views
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.errors import DparseError
+from dparse_nlp.pipeline.model import Model
+from dparse_nlp.serving.documents import Document
+from dparse_nlp.serving.instructions import Instructions, check_options
+from dparse_nlp.serving.stored import StoredModel
+from dparse_nlp.serving.texts import Text, analyse_each, segment
+
+
+class Answer(NamedTuple):
+    status: int
+    # The response's body, or the cause if the status is not 200.
+    body: bytes
+
+
+@dataclass
+class Order(ABC):
+    """One request's work. The worker also spells the response, which spares the process that listens."""
+
+    texts: list[Text]
+    instructions: Instructions
+
+    @property
+    def size(self) -> int:
+        """In characters."""
+        return sum(len(text.text) + 1 for text in self.texts)
+
+    def given(self) -> list[list[Sentence]] | None:
+        """Each text's sentences, if the texts are not raw."""
+        return None
+
+    @abstractmethod
+    def respond(self, read: Sequence[list[Sentence]], parsed: Sequence[list[Sentence]]) -> bytes:
+        """The response's body, from each text's sentences before and after the model."""
+
+
+@dataclass
+class DocumentsOrder(Order):
+    ids: list[str | int]
+
+    def respond(self, read: Sequence[list[Sentence]], parsed: Sequence[list[Sentence]]) -> bytes:
+        documents = [
+            Document(document_id, text.text, tuple(map(views.Sentence, sentences))).to_dict()
+            for document_id, text, sentences in zip(self.ids, self.texts, parsed, strict=True)
+        ]
+        return msgspec.json.encode({"documents": documents})
+
+
+def fill_orders(stored: StoredModel, orders: list[Order]) -> list[Answer]:
+    """Orders with the same instructions go through the model together."""
+    model = stored.shared()
+    alike = defaultdict(list)
+    for index, order in enumerate(orders):
+        alike[order.instructions].append(index)
+    answers: dict[int, Answer] = {}
+    for indexes in alike.values():
+        answers |= dict(zip(indexes, _fill_apart(model, [orders[i] for i in indexes]), strict=True))
+    return [answers[index] for index in range(len(orders))]
+
+
+def _fill_apart(model: Model, orders: list[Order]) -> list[Answer]:
+    """Keep one order's fault from the others, by halving the batch until that order is alone."""
+    try:
+        return [Answer(200, body) for body in _fill_together(model, orders)]
+    except Exception as error:
+        if len(orders) > 1:
+            half = len(orders) // 2
+            return _fill_apart(model, orders[:half]) + _fill_apart(model, orders[half:])
+        if isinstance(error, DparseError):
+            return [Answer(400, str(error).encode())]
+        traceback.print_exc()
+        return [Answer(500, b"dparse failed on this request; the server's log has the cause")]
+
+
+def _fill_together(model: Model, orders: list[Order]) -> list[bytes]:
+    instructions = orders[0].instructions
+    check_options(model, instructions.options)
+    given = [order.given() for order in orders]
+    raw = [text for order, own in zip(orders, given, strict=True) if own is None for text in order.texts]
+    segmented = iter(segment(model, raw, instructions))
+    read = [
+        list(islice(segmented, len(order.texts))) if own is None else own
+        for order, own in zip(orders, given, strict=True)
+    ]
+    parsed = iter(analyse_each(model, [group for groups in read for group in groups], instructions.options))
+    return [
+        order.respond(groups, list(islice(parsed, len(groups))))
+        for order, groups in zip(orders, read, strict=True)
+    ]

@@ -1,0 +1,57 @@
+import asyncio
+import json
+from concurrent.futures import Future
+
+import pytest
+
+from dparse_nlp.serving.stored import StoredModel
+from dparse_nlp.serving.web import schema
+from dparse_nlp.serving.web.batcher import Batcher
+from dparse_nlp.serving.web.orders import Answer, fill_orders
+from dparse_nlp.serving.workers import Reply
+
+
+class HeldWorkers:
+    """One worker, which answers when the test lets it."""
+
+    count = 1
+
+    def __init__(self):
+        self.calls = asyncio.Queue()
+
+    def submit(self, orders):
+        future = Future()
+        self.calls.put_nowait((orders, future))
+        return future
+
+    async def finish_a_batch(self):
+        orders, future = await self.calls.get()
+        future.set_result(Reply([Answer(200, order.texts[0].text.encode()) for order in orders], [], None))
+        return len(orders)
+
+
+def order(text):
+    return schema.documents_order(json.dumps({"text": text}).encode())
+
+
+@pytest.mark.parametrize("limits", [(3, 1000), (1000, 6)])
+def test_waiting_requests_make_one_batch_and_a_full_queue_refuses(limits):
+    async def scenario():
+        workers = HeldWorkers()
+        batcher = Batcher(workers, *limits)
+        answers = [asyncio.create_task(batcher.answer(order("a")))]
+        while workers.calls.empty():
+            await asyncio.sleep(0)
+        answers += [asyncio.create_task(batcher.answer(order(text))) for text in "bcde"]
+        assert (await answers.pop()).status == 503
+        assert [await workers.finish_a_batch(), await workers.finish_a_batch()] == [1, 3]
+        assert [(await answer).body for answer in answers] == [b"a", b"b", b"c", b"d"]
+
+    asyncio.run(scenario())
+
+
+def test_one_orders_fault_spares_the_others_in_its_batch(model_path, capsys):
+    orders = [order(text) for text in ("One.", "Two.", "Three.")]
+    orders[1].ids = []
+    assert [answer.status for answer in fill_orders(StoredModel.named(model_path), orders)] == [200, 500, 200]
+    assert "Traceback" in capsys.readouterr().err
