@@ -1,0 +1,155 @@
+"""The spaCy component `dparse`. docs/spacy.md describes it.
+
+spaCy imports this module whenever it makes a pipeline, so the parser itself is imported only on first use.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from spacy.language import Language
+from spacy.tokens import Doc, Token
+from spacy.util import minibatch
+
+from dparse_nlp.corpora.limits import MAX_RAW_WORDS
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.errors import DparseError
+from dparse_nlp.integrations.spacy_docs import Parsed, frames_of, set_frames, set_tags, set_trees
+
+if TYPE_CHECKING:
+    from dparse_nlp.api import Model
+
+_MODEL_FILE = "model.dparse"
+
+Doc.set_extension("frames", getter=frames_of, force=True)
+
+
+class DparseComponent:
+    """Parses spaCy's own tokens, and writes the result into the Doc."""
+
+    def __init__(
+        self, model: str | None, keep: list[str], srl: bool, predicate_tags: list[str], beam: int
+    ) -> None:
+        from dparse_nlp.serving.instructions import checked_options
+
+        if not set(keep) <= {"tags", "trees"}:
+            raise DparseError(f"keep holds tags or trees, not {keep}")
+        self._model_name = model
+        self._keep = frozenset(keep)
+        self._options = checked_options(srl=srl, predicate_tags=predicate_tags, beam=beam)
+
+    @cached_property
+    def model(self) -> Model:
+        """Loaded on first use. A saved pipeline brings its own, and the file that it named may be gone."""
+        from dparse_nlp.api import load
+
+        return load(self._model_name)
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            self._annotate(batch)
+            yield from batch
+
+    def _annotate(self, docs: list[Doc]) -> None:
+        from dparse_nlp.serving.instructions import check_options
+        from dparse_nlp.serving.texts import analyse_each
+
+        model = self.model._model
+        check_options(model, self._options)
+        tokens = list(map(_sentence_tokens, docs, self._sentence_starts(docs)))
+        bare = [[Sentence.from_forms([token.text for token in own]) for own in each] for each in tokens]
+        for doc, own_tokens, sentences in zip(
+            docs, tokens, analyse_each(model, bare, self._options), strict=True
+        ):
+            parsed = list(map(Parsed, own_tokens, sentences))
+            if "tags" not in self._keep:
+                set_tags(doc, parsed)
+            if "trees" not in self._keep:
+                set_trees(doc, parsed)
+            set_frames(doc, parsed)
+
+    def _sentence_starts(self, docs: list[Doc]) -> list[set[int]]:
+        """For each Doc, the offsets at which sentences start: its own if it has any, or else the model's."""
+        from dparse_nlp.serving.instructions import Instructions
+        from dparse_nlp.serving.texts import Text, segment
+
+        texts = [Text("" if _has_sentences(doc) else doc.text, None, "<Doc>") for doc in docs]
+        starts = []
+        for doc, sentences in zip(docs, segment(self.model._model, texts, Instructions()), strict=True):
+            own = {sentence.setting.start or 0 for sentence in sentences}
+            # An earlier component may have decided only some of the boundaries.
+            for token in doc:
+                if token.is_sent_start:
+                    own.add(token.idx)
+                elif token.is_sent_start is False:
+                    own.discard(token.idx)
+            starts.append(own)
+        return starts
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(parents=True, exist_ok=True)
+        self.model.save(Path(path, _MODEL_FILE))
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        from dparse_nlp.api import load
+
+        self.model = load(Path(path, _MODEL_FILE))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.to_disk(folder)
+            return Path(folder, _MODEL_FILE).read_bytes()
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, _MODEL_FILE).write_bytes(data)
+            return self.from_disk(folder)
+
+
+def _has_sentences(doc: Doc) -> bool:
+    return doc.has_annotation("SENT_START", require_complete=True)
+
+
+def _sentence_tokens(doc: Doc, starts: set[int]) -> list[list[Token]]:
+    """The words of each sentence. White space is no word, and a start that falls on it moves to the next."""
+    words: list[Token] = []
+    firsts = {0}
+    for token in doc:
+        if token.idx in starts:
+            firsts.add(len(words))
+        if not token.is_space:
+            words.append(token)
+    return [
+        words[start : min(start + MAX_RAW_WORDS, end)]
+        for first, end in pairwise(sorted(firsts | {len(words)}))
+        for start in range(first, end, MAX_RAW_WORDS)
+    ]
+
+
+_DEFAULTS: dict[str, Any] = {"model": None, "keep": [], "srl": True, "predicate_tags": [], "beam": 1}
+_ASSIGNS = ["doc._.frames", "doc.sents"] + [
+    f"token.{name}" for name in ("pos", "tag", "lemma", "morph", "head", "dep", "is_sent_start")
+]
+
+
+@Language.factory("dparse", default_config=_DEFAULTS, assigns=_ASSIGNS)  # type: ignore[untyped-decorator]
+def make_component(
+    nlp: Language,
+    name: str,
+    model: str | None,
+    keep: list[str],
+    srl: bool,
+    predicate_tags: list[str],
+    beam: int,
+) -> DparseComponent:
+    return DparseComponent(model, keep, srl, predicate_tags, beam)
