@@ -14,15 +14,27 @@ LITTER = shutil.ignore_patterns("__pycache__", "*.egg-info")
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+def clone_without_links(tmp_path_factory):
+    """As git makes it where it may not link: a text file stands for each link. CI installs the other kind."""
+    clone = tmp_path_factory.mktemp("clone")
     for name in (*FOLDERS, "src"):
-        shutil.copytree(ROOT / name, source / name, symlinks=True, ignore=LITTER)
+        shutil.copytree(ROOT / name, clone / name, symlinks=True, ignore=LITTER)
+    for name in FOLDERS:
+        link = clone / "src" / "dparse_nlp" / name
+        link.unlink()
+        link.write_text(f"../../{name}")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
+        shutil.copy(ROOT / name, clone)
+    return clone
+
+
+@pytest.fixture(scope="module")
+def site(clone_without_links, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile"]
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", site, source], check=True
+        [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", site, clone_without_links],
+        check=True,
     )
     return site
 
@@ -33,7 +45,9 @@ def files_under(folder):
 
 
 def test_it_holds_every_file_and_no_other_top_level_name(site):
-    assert files_under(site / "dparse_nlp") == files_under(ROOT / "src" / "dparse_nlp")
+    own = {path for path in files_under(ROOT / "src" / "dparse_nlp") if path.parts[0] not in FOLDERS}
+    linked = {folder / path for folder in map(Path, FOLDERS) for path in files_under(ROOT / folder)}
+    assert files_under(site / "dparse_nlp") == own | linked
     assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bin", "dparse_nlp"}
 
 
@@ -48,5 +62,37 @@ def test_it_parses_where_nothing_can_be_cached(site, model_path, tmp_path):
     result = subprocess.run(
         command, input="Zoë smiled.".encode(), capture_output=True, cwd=tmp_path, env=environment
     )
-    assert (result.returncode, result.stderr) == (0, b"")
+    assert (result.returncode, result.stderr.count(b"NUMBA_CACHE_DIR")) == (0, 1)
     assert "1\tZoë\t".encode() in result.stdout
+
+
+def run_python(code, path, cwd):
+    environment = os.environ | {"PYTHONPATH": str(path)}
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, cwd=cwd, env=environment
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.split()
+
+
+def test_a_clone_without_links_imports_its_own_folders_and_sees_their_edits(clone_without_links, tmp_path):
+    code = """
+from dparse_nlp.parser import parser
+from dparse_nlp.training.stages import code_version
+print(parser.__file__, code_version(parser.Parser))
+"""
+    source = clone_without_links / "parser" / "parser.py"
+    found, before = run_python(code, clone_without_links / "src", tmp_path)
+    assert Path(found) == source
+    source.write_text(source.read_text(encoding="utf-8") + "# An edit.\n", encoding="utf-8")
+    assert run_python(code, clone_without_links / "src", tmp_path)[1] != before
+
+
+def test_spacy_finds_the_component_without_importing_the_parser(site, tmp_path):
+    pytest.importorskip("spacy", reason="needs the extra `spacy`")
+    code = """
+import sys, spacy
+nlp = spacy.blank("en")
+print("numba" in sys.modules, type(nlp.add_pipe("dparse")).__name__)
+"""
+    assert run_python(code, site, tmp_path) == ["False", "DparseComponent"]
