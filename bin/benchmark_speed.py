@@ -1,388 +1,273 @@
-"""Times dparse, UDPipe 1 and spaCy on the same text, one thread each, and scores them on EWT test.
+"""Times dparse, UDPipe 1 and spaCy from raw text to CoNLL-U: one core, the same text, taking turns.
 
-    python bin/benchmark_speed.py DATA raw.dparse pblm.dparse --udpipe ewt.udpipe --plot speed.svg
+    python bin/benchmark_speed.py TEXTS en en-fast --udpipe ewt.udpipe
 
-DATA holds fiction/brown-klmnp.txt.gz and ewt/test.conllu.gz. Every measurement is a process of its own. The
-peers' processes run this file too, perhaps under a Python without dparse, which is why imports come late.
+TEXTS is a folder of text files with a sentence or a paragraph on each line. Each system is a process of its
+own, which loads its model and is then given one part of the text in each round. No line comes twice.
 """
 
 import argparse
-import filecmp
-import gzip
+import gc
 import json
 import os
 import platform
+import re
+import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import cycle
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
 
-DPARSE = (sys.executable, "-m", "dparse_nlp")
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-BROWN_COPIES, LONG_WORDS = 4, 10_000_000
-# The share of the text that a loaded system gets, so that each takes some seconds.
-SHARES = {"raw": 1 / 4, "encoder": 1 / 300, "UDPipe": 1 / 40, "spaCy": 1 / 20}
-USUAL_SHARE = 1 / 20
-# The raw model and the peers count with their fastest run, since a shared machine's speed drifts.
-TRIES = 3
-STAGES = ("read", "adapter", "tags", "trees", "roles", "assemble", "write")
-WARM_UP = "Otters juggle pebbles in the shallows ."
+from dparse_nlp.corpora.files import read_lines
+from dparse_nlp.corpora.tokenizer import split_words
+from dparse_nlp.evaluation.tables import markdown_table
+from dparse_nlp.serving import OBJECTS_PER_COLLECTION
+from dparse_nlp.serving.workers import ONE_THREAD
+
+ROUNDS = 3
+SENTENCE = "The committee approved the plan on Monday, and gave the money to a school.\n"
+SINGLE_CALLS = 21
+PARAGRAPH_CHARACTERS = 250
+# How long each of two jobs should have to work.
+JOB_SECONDS = 6
+ENVIRONMENT = os.environ | ONE_THREAD
+
+# Parses the text file at one path into CoNLL-U at another.
+Parse = Callable[[Path, Path], object]
 
 
-class Text(NamedTuple):
-    lines: Path
-    tokens: Path  # The same, with spaces between the words.
-    words: int
+def load_dparse(model: str, layers: str) -> Parse:
+    """What `dparse parse` does, once it has started."""
+    from dparse_nlp.components.options import Options
+    from dparse_nlp.serving.inputs import InputFile
+    from dparse_nlp.serving.instructions import Instructions
+    from dparse_nlp.serving.stored import StoredModel
+    from dparse_nlp.serving.streaming import Job, parse_parts, read_parts, write_outcomes
+
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    job = Job(StoredModel.named(model), Instructions(Options(srl=layers == "roles")))
+    return lambda text, output: write_outcomes(
+        job, parse_parts(job, read_parts(job, [InputFile(str(text))])), output
+    )
 
 
-class Process(NamedTuple):
-    seconds: float
-    megabytes: float  # Of its largest process.
-    output: str
+def load_udpipe(path: str) -> Parse:
+    """With its rule-based tokenizer, which is faster than a learned one, and needs no model."""
+    from ufal.udpipe import Model, Pipeline
+
+    model = Model.load(path) or sys.exit(f"{path}: this is not a UDPipe 1 model")
+
+    def parse(text: Path, output: Path) -> None:
+        pipeline = Pipeline(model, "generic_tokenizer", Pipeline.DEFAULT, Pipeline.DEFAULT, "conllu")
+        output.write_text(pipeline.process(text.read_text("utf-8")), "utf-8")
+
+    return parse
+
+
+def load_spacy(name: str) -> Parse:
+    import spacy
+
+    nlp = spacy.load(name, exclude=["ner"])
+
+    def rows(text: Path) -> Iterator[str]:
+        for doc in nlp.pipe(filter(None, text.read_text("utf-8").split("\n"))):
+            for sentence in doc.sents:
+                for number, word in enumerate(sentence, 1):
+                    head = 0 if word.head == word else word.head.i - sentence.start + 1
+                    tags = f"{word.lemma_}\t{word.pos_}\t{word.tag_}\t{word.morph}"
+                    yield f"{number}\t{word.text}\t{tags}\t{head}\t{word.dep_}\t_\t_\n"
+                yield "\n"
+
+    return lambda text, output: output.write_text("".join(rows(text)), "utf-8")
+
+
+LOADERS: dict[str, Callable[..., Parse]] = {"dparse": load_dparse, "udpipe": load_udpipe, "spacy": load_spacy}
+
+
+def be_a_system(kind: str, *arguments: str) -> None:
+    """Parse each file that is named on stdin, and answer with the seconds and the peak memory."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    parse = LOADERS[kind](*arguments)
+    for line in sys.stdin:
+        text = Path(line.rstrip("\n"))
+        gc.freeze()
+        wall_start = time.perf_counter()
+        cpu_start = time.process_time()
+        parse(text, text.with_suffix(".conllu"))
+        seconds = [time.perf_counter() - wall_start, time.process_time() - cpu_start]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        print(json.dumps([*seconds, peak]), flush=True)
 
 
 @dataclass
-class Row:
+class System:
     name: str
-    words: int
-    seconds: float
-    megabytes: float
-    start_up: float
-    stages: dict[str, float] = field(default_factory=dict)
-    # Given the gold file and its bare words, writes a parse; None where the scheme is not UD's.
-    parse_gold: Callable[[Path, Path, Path], object] | None = None
-    las: float | None = None
+    process: subprocess.Popen[str]
+    wall_seconds: float = 0
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
 
-    @property
-    def speed(self) -> float:
-        return self.words / self.seconds
+    @classmethod
+    def start(cls, name: str, *arguments: str) -> "System":
+        command = [sys.executable, __file__, "--system", *arguments]
+        pipe = subprocess.PIPE
+        return cls(name, subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=ENVIRONMENT))
 
-
-def run(*command: object) -> Process:
-    started = time.perf_counter()
-    words = list(map(str, command))
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=os.environ | ONE_THREAD) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(words)}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Process(time.perf_counter() - started, usage.ru_maxrss * unit / 1e6, output)
-
-
-def run_loaded(python: str, system: str, *arguments: object) -> Process:
-    return run(python, __file__, "--loaded", system, *arguments)
-
-
-class Stopwatch:
-    """Seconds by stage. A stage that runs inside another counts only for itself."""
-
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        started, counted = time.perf_counter(), sum(self.seconds.values())
-        yield
-        inner = sum(self.seconds.values()) - counted
-        self.seconds[name] += time.perf_counter() - started - inner
-
-
-def loaded_dparse(watch: Stopwatch, model_path: str, text: str, output: str, srl: str, beam: str) -> None:
-    import gc
-
-    from dparse_nlp.cli.parse import OBJECTS_PER_COLLECTION
-    from dparse_nlp.corpora.layouts import CONLLU
-    from dparse_nlp.corpora.reader import read
-    from dparse_nlp.corpora.sentence import Sentence
-    from dparse_nlp.corpora.writer import render_piece
-    from dparse_nlp.pipeline.model import Options
-    from dparse_nlp.pipeline.model_file import load
-
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
-    model, options = load(model_path), Options(srl == "True", beam=int(beam))
-    model.analyse([Sentence.from_forms(WARM_UP.split())], options)
-    gc.freeze()
-    for owner, method, name in (
-        (model.adapter, "encode", "adapter"),
-        (model.tagger, "look_up", "tags"),
-        (model.tagger, "tag", "tags"),
-        (model.parser, "parse", "trees"),
-        (model.labeler, "label", "roles"),
-    ):
-        if owner:
-            setattr(type(owner), method, watch.stage(name)(getattr(type(owner), method)))
-    with open(output, "wb") as file, watch.stage("read"):
-        for batch in model.batches(read(text, line_per_sentence=True)):
-            with watch.stage("assemble"):
-                parsed = model.analyse(batch, options).sentences
-            with watch.stage("write"):
-                file.write(render_piece(parsed, CONLLU, 1).text.encode())
-
-
-def loaded_udpipe(watch: Stopwatch, model_path: str, tokens: str, output: str) -> None:
-    from ufal.udpipe import Model, Pipeline  # type: ignore[import-untyped]
-
-    model = Model.load(model_path) or sys.exit(f"{model_path}: this is not a UDPipe 1 model")
-    pipeline = Pipeline(model, "horizontal", Pipeline.DEFAULT, Pipeline.DEFAULT, "conllu")
-    pipeline.process(WARM_UP)
-    text = Path(tokens).read_text("utf-8")
-    with watch.stage("all"):
-        parsed = pipeline.process(text)
-    Path(output).write_text(parsed, "utf-8")
-
-
-def loaded_spacy(watch: Stopwatch, text: str) -> None:
-    import spacy  # type: ignore[import-not-found]
-
-    nlp = spacy.load("en_core_web_sm", exclude=["ner"])
-    nlp(WARM_UP)
-    lines = Path(text).read_text("utf-8").splitlines()
-    with watch.stage("all"):
-        for _ in nlp.pipe(lines):
-            pass
-
-
-LOADED: dict[str, Callable[..., None]] = {
-    "dparse": loaded_dparse,
-    "UDPipe": loaded_udpipe,
-    "spaCy": loaded_spacy,
-}
-
-
-class Benchmark:
-    def __init__(self, data: Path, scratch: Path, words: int | None) -> None:
-        from dparse_nlp.corpora.tokenizer import split_words
-
-        self.data, self.scratch, self.output = data, scratch, scratch / "output.conllu"
-        with gzip.open(data / "fiction/brown-klmnp.txt.gz", "rt", encoding="utf-8") as file:
-            self.brown = [(line, " ".join(split_words(line)[0])) for line in file if line.strip()]
-        self.words = words or BROWN_COPIES * sum(tokens.count(" ") + 1 for _, tokens in self.brown)
-        self.sentence = self.text(1)
-
-    def text(self, wanted: float) -> Text:
-        """Brown from its start, over again if need be, to the first line end after that many words."""
-        path, words = self.scratch / f"{wanted:.0f}.txt", 0
-        spaced = path.with_suffix(".tokens")
-        with path.open("w", encoding="utf-8") as lines, spaced.open("w", encoding="utf-8") as tokenized:
-            for line, tokens in cycle(self.brown):
-                lines.write(line)
-                tokenized.write(f"{tokens}\n")
-                words += tokens.count(" ") + 1
-                if words >= wanted:
-                    break
-        return Text(path, spaced, words)
-
-    def part(self, system: str, divisor: int = 1) -> Text:
-        return self.text(self.words * SHARES.get(system, USUAL_SHARE) / divisor)
-
-    def parse(self, model: Path, text: Text, *flags: object, output: Path | None = None) -> Process:
-        command = (*DPARSE, "parse", "-m", model, text.lines, "--line-per-sentence")
-        return run(*command, "-o", output or self.output, *flags)
-
-    def dparse(self, model: Path, beam: int, long: bool) -> Iterator[Row]:
-        adapter, has_roles = describe(model)
-        print(f"{model.stem}: adapter {adapter}, {model.stat().st_size / 1e6:.1f} MB", flush=True)
-        self.parse(model, self.sentence)  # Fills the caches of the disk and the compiler.
-        variants = [(False, 1), *[(True, 1)] * has_roles, *[(False, beam)] * (beam > 1 and adapter == "raw")]
-        for srl, width in variants:
-            name = model.stem + " + SRL" * srl + f", beam {width}" * (width > 1)
-            flags = ["--beam", str(width), *["--no-srl"] * (not srl)]
-            tries = TRIES if adapter == "raw" else 1
-            start_up = min(self.parse(model, self.sentence, *flags).seconds for _ in range(tries))
-            part = self.part(adapter, width)
-            process = run_loaded(sys.executable, "dparse", model, part.lines, self.output, srl, width)
-            row = loaded_row(name, part, process, start_up)
-            row.parse_gold = None if srl else partial(parse_gold, model, flags)
-            yield row
-            if adapter == "raw" and width == 1:
-                yield from self.whole_processes(name, model, flags, start_up, long and srl == has_roles)
-
-    def whole_processes(
-        self, name: str, model: Path, flags: list[str], start_up: float, long: bool
-    ) -> Iterator[Row]:
-        text, copy = self.text(self.words), self.scratch / "jobs.conllu"
-        half = partial(self.parse, model, self.text(self.words / 2), *flags)
-        rounds = []
-        with ThreadPoolExecutor(2) as threads:
-            for _ in range(TRIES):
-                # Two commands that share nothing show what the machine's second core is worth.
-                apart = max(threads.map(lambda path: half(output=path), (self.output, copy)))
-                one = self.parse(model, text, *flags)
-                rounds.append((one, self.parse(model, text, *flags, "--jobs", 2, output=copy), apart))
-        one, two, apart = map(min, zip(*rounds, strict=True))
-        if not filecmp.cmp(self.output, copy, shallow=False):
-            sys.exit(f"{name}: --jobs 2 wrote other bytes than one job")
-        print(
-            f"{name}: --jobs 2 is {one.seconds / two.seconds:.2f} times as fast, same bytes;",
-            f"two separate commands on half the text each are {one.seconds / apart.seconds:.2f} times",
-            flush=True,
+    def parse(self, text: Path) -> tuple[float, float]:
+        """The seconds on the wall and on the CPU."""
+        assert self.process.stdin
+        assert self.process.stdout
+        print(text, file=self.process.stdin, flush=True)
+        wall, cpu, self.peak_bytes = json.loads(
+            self.process.stdout.readline() or sys.exit(f"{self.name} failed")
         )
-        yield Row(f"{name}, whole process", text.words, one.seconds, one.megabytes, start_up)
-        yield Row(f"{name}, whole process, 2 jobs", text.words, two.seconds, two.megabytes, start_up)
-        if long:
-            text = self.text(LONG_WORDS)
-            ten = self.parse(model, text, *flags, output=Path(os.devnull))
-            print(f"{name}: peak memory {ten.megabytes / one.megabytes - 1:+.1%} at {text.words:,} words")
-            yield Row(f"{name}, whole process, long", text.words, ten.seconds, ten.megabytes, start_up)
-
-    def udpipe(self, model: Path | None) -> Iterator[Row]:
-        if not model or not can_import(sys.executable, "ufal.udpipe"):
-            print("UDPipe: skipped; it needs the package ufal.udpipe, and --udpipe MODEL")
-            return
-        parse, part = partial(run_loaded, sys.executable, "UDPipe", model), self.part("UDPipe")
-        start_up = parse(self.sentence.tokens, self.output).seconds
-        row = loaded_row("UDPipe", part, min(parse(part.tokens, self.output) for _ in range(TRIES)), start_up)
-        row.parse_gold = lambda _, tokens, output: parse(tokens, output)
-        yield row
-
-    def spacy(self, python: str) -> Iterator[Row]:
-        if not can_import(python, "en_core_web_sm"):
-            print(f"spaCy: skipped; {python} has no en_core_web_sm (see --spacy-python)")
-            return
-        parse, part = partial(run_loaded, python, "spaCy"), self.part("spaCy")
-        fastest = min(parse(part.lines) for _ in range(TRIES))
-        yield loaded_row("spaCy", part, fastest, parse(self.sentence.lines).seconds)
-
-    def score(self, rows: list[Row], words: int | None) -> None:
-        """LAS from gold words. Nothing is timed here, so two systems run at once."""
-        from dparse_nlp.corpora.reader import read
-        from dparse_nlp.corpora.writer import write
-
-        sentences = list(read(self.data / "ewt/test.conllu.gz"))
-        while words and len(sentences) > 1 and sum(map(len, sentences)) > words:
-            sentences.pop()
-        gold, tokens = self.scratch / "gold.conllu", self.scratch / "gold.tokens"
-        write(sentences, gold)
-        tokens.write_text("".join(" ".join(sentence.forms) + "\n" for sentence in sentences), "utf-8")
-        print(f"LAS: {sum(map(len, sentences)):,} words of EWT test, with subtypes and punctuation")
-
-        def score_row(row: Row) -> None:
-            if row.parse_gold:
-                output = self.scratch / f"{id(row)}.conllu"
-                row.parse_gold(gold, tokens, output)
-                row.las = json.loads(run(*DPARSE, "score", gold, output, "--json").output)["las"]
-
-        with ThreadPoolExecutor(2) as threads:
-            list(threads.map(score_row, sorted(rows, key=lambda row: row.speed)))
+        return wall, cpu
 
 
-def parse_gold(model: Path, flags: list[str], gold: Path, _tokens: Path, output: Path) -> Process:
-    return run(*DPARSE, "parse", "-m", model, gold, "-o", output, *flags)
+def paragraphs(folder: Path) -> Iterator[str]:
+    """A paragraph from each file in turn. Short lines are run together."""
+    seen = set()
+
+    def of(path: Path) -> Iterator[str]:
+        paragraph = ""
+        for line in map(str.strip, read_lines(path)):
+            if line and line not in seen:
+                seen.add(line)
+                paragraph += f" {line}"
+            if len(paragraph) >= PARAGRAPH_CHARACTERS:
+                yield paragraph.lstrip()
+                paragraph = ""
+
+    return filter(None, chain.from_iterable(zip_longest(*map(of, sorted(folder.iterdir())))))
 
 
-def describe(model: Path) -> tuple[str, bool]:
-    """Its adapter, and whether it has SRL. Loading it here would count towards each child's peak memory."""
-    with model.open("rb") as file:
-        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-    metadata = json.loads(header["__metadata__"]["dparse"])
-    return metadata["config"]["adapter"], "srl" in metadata
+def write_part(source: Iterator[str], wanted_words: float, path: Path) -> int:
+    """Every system is credited with the same number of words: that by dparse's fixed rules."""
+    words = 0
+    with path.open("w", encoding="utf-8") as file:
+        while words < wanted_words and (paragraph := next(source, None)):
+            file.write(f"{paragraph}\n\n")
+            words += len(split_words(paragraph)[0])
+    return words
 
 
-def can_import(python: str, module: str) -> bool:
-    try:
-        return not subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode
-    except OSError:
-        return False
+def processor() -> str:
+    description = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    name = re.search(r"model name\s*: (.*)", description)
+    vnni = "with VNNI" if re.search(r"\bavx(512)?_vnni\b", description) else "without VNNI"
+    return f"{name[1]}, {vnni}" if name else f"{platform.processor() or platform.machine()}, VNNI unknown"
 
 
-def loaded_row(name: str, text: Text, process: Process, start_up: float) -> Row:
-    stages = json.loads(process.output)
-    return Row(name, text.words, sum(stages.values()), process.megabytes, start_up, stages)
+def compare_systems(systems: list[System], texts: Path, wanted_words: int, scratch: Path) -> int:
+    sentence = scratch / "sentence.txt"
+    sentence.write_text(SENTENCE)
+    for system in systems:
+        system.parse(sentence)
+    source = paragraphs(texts)
+    words = 0
+    for _ in range(ROUNDS):
+        words += write_part(source, wanted_words / ROUNDS, scratch / "part.txt")
+        for system in systems:
+            wall, cpu = system.parse(scratch / "part.txt")
+            system.wall_seconds += wall
+            system.cpu_seconds += cpu
 
-
-def print_table(lines: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    print()
-    for first, *rest in (lines[0], ["-" * widths[0], *("-" * (w - 1) + ":" for w in widths[1:])], *lines[1:]):
-        print("|", " | ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]), "|")
-
-
-def report(rows: list[Row], peers: list[Row]) -> None:
-    print("\nRows that do not say 'whole process' are timed once the model is loaded.")
-    lines = [["System", "Words", "Words/s", *(f"× {p.name}" for p in peers), "Peak MB", "Start-up s", "LAS"]]
-    for row in rows + peers:
-        ratios = [f"{row.speed / peer.speed:.2f}" for peer in peers]
-        costs = [f"{row.megabytes:.0f}", f"{row.start_up:.2f}", "" if row.las is None else f"{row.las:.2f}"]
-        lines.append([row.name, f"{row.words:,}", f"{row.speed:,.0f}", *ratios, *costs])
-    print_table(lines)
-    by_stage = [
-        [row.name, *(f"{row.stages.get(stage, 0) / row.words * 1e6:.2f}" for stage in STAGES)]
-        for row in rows
-        if row.stages
+    peers = [system for system in systems if not system.name.startswith("dparse")]
+    header = ["System", "Words/s", "Words/CPU s", *(f"× {peer.name}" for peer in peers), "Peak MB"]
+    rows = [
+        [
+            system.name,
+            f"{words / system.wall_seconds:,.0f}",
+            f"{words / system.cpu_seconds:,.0f}",
+            *(f"{peer.cpu_seconds / system.cpu_seconds:.2f}" for peer in peers),
+            f"{system.peak_bytes / 1e6:.0f}",
+        ]
+        for system in systems
     ]
-    print_table([["Microseconds a word", *STAGES], *by_stage])
+    print(f"{processor()}. {words:,} words in {ROUNDS} rounds, models loaded. Ratios are of CPU time.\n")
+    print(markdown_table(header, rows), flush=True)
+    return words
 
 
-def plot(rows: list[Row], path: Path) -> None:
-    from matplotlib.figure import Figure
+def seconds_of(model: str, *commands: list[object]) -> float:
+    """The wall time of these runs of `dparse parse`, side by side."""
+    started = time.perf_counter()
+    parse = [sys.executable, "-m", "dparse_nlp", "parse", "-m", model]
+    processes = [subprocess.Popen([*parse, *map(str, words)], env=ENVIRONMENT) for words in commands]
+    if any([process.wait() for process in processes]):  # noqa: C419 (wait for them all)
+        sys.exit("dparse parse failed")
+    return time.perf_counter() - started
 
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes: Any = figure.subplots()
-    for row in rows:
-        if row.las is not None:
-            axes.plot(row.speed, row.las, "o", color="tab:gray" if row.name == "UDPipe" else "tab:blue")
-            axes.annotate(row.name, (row.speed, row.las), (0, 7), textcoords="offset points", ha="center")
-        elif row.name == "spaCy":
-            axes.axvline(row.speed, color="tab:gray", linestyle=":", label="spaCy (its scheme gives no LAS)")
-            axes.legend(frameon=False)
-    axes.set(xscale="log", xlabel="Words a second: tags and trees, one core, model loaded")
-    axes.set(ylabel="LAS on EWT test")
-    axes.margins(0.15)
-    figure.savefig(path, dpi=150)
+
+def milliseconds_a_sentence(model: str) -> float:
+    import dparse_nlp
+
+    loaded = dparse_nlp.load(model)
+    seconds = []
+    for _ in range(SINGLE_CALLS):
+        started = time.perf_counter()
+        loaded(SENTENCE)
+        seconds.append(time.perf_counter() - started)
+    return 1000 * statistics.median(seconds)
+
+
+def whole_commands(model: str, speed: float, texts: Path, scratch: Path) -> list[str]:
+    """Start-up, and two jobs beside two separate commands, which show what a second core is worth."""
+    cold = min(seconds_of(model, [scratch / "sentence.txt", "-o", os.devnull]) for _ in range(ROUNDS))
+    source = paragraphs(texts)
+    halves = [scratch / "first.txt", scratch / "second.txt"]
+    words = sum(write_part(source, speed * JOB_SECONDS, half) for half in halves)
+    whole = scratch / "whole.txt"
+    whole.write_bytes(b"".join(half.read_bytes() for half in halves))
+    apart = seconds_of(model, *([half, "-o", half.with_suffix(".conllu")] for half in halves))
+    together = seconds_of(model, [whole, "-o", whole.with_suffix(".conllu"), "--jobs", 2])
+    speeds = [f"{words / apart:,.0f}", f"{words / together:,.0f}", f"{apart / together:.0%}"]
+    return [model, f"{cold:.2f}", f"{milliseconds_a_sentence(model):.1f}", *speeds]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("models", type=Path, nargs="+")
-    parser.add_argument("--udpipe", type=Path, metavar="MODEL", help="a UDPipe 1 model trained on EWT")
-    parser.add_argument("--spacy-python", default=sys.executable, help="a Python that has en_core_web_sm")
-    parser.add_argument("--words", type=int, help="the whole text's length; by default, Brown four times")
-    parser.add_argument("--beam", type=int, default=1, help="also measure the raw models with this beam")
-    parser.add_argument("--long", action="store_true", help="check peak memory at ten million words")
-    parser.add_argument("--plot", type=Path, help="draw accuracy against speed in this file")
-    options = parser.parse_args()
-    inputs = [
-        options.data / "fiction/brown-klmnp.txt.gz",
-        options.data / "ewt/test.conllu.gz",
-        *options.models,
-    ]
-    for path in filter(None, [*inputs, options.udpipe]):
-        if not path.is_file():
-            parser.error(f"{path}: no such file")
-    if options.plot and not can_import(sys.executable, "matplotlib"):
-        parser.error("--plot needs matplotlib")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("texts", type=Path)
+    parser.add_argument("models", nargs="+", help="by name or by path")
+    parser.add_argument("--udpipe", metavar="MODEL", help="needs the package ufal.udpipe")
+    parser.add_argument("--spacy", default="en_core_web_sm", metavar="PACKAGE")
+    parser.add_argument("--words", type=int, default=45_000)
+    arguments = parser.parse_args()
 
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(options.data, Path(scratch), options.words)
+    with_roles = {
+        model: System.start(f"dparse {model}, roles", "dparse", model, "roles") for model in arguments.models
+    }
+    systems = []
+    for model, system in with_roles.items():
+        systems += [System.start(f"dparse {model}, trees", "dparse", model, "trees"), system]
+    if arguments.udpipe:
+        systems.append(System.start("UDPipe", "udpipe", arguments.udpipe))
+    if find_spec(arguments.spacy):
+        systems.append(System.start("spaCy", "spacy", arguments.spacy))
+    else:
+        print(f"spaCy is left out, since {arguments.spacy} is not installed.")
+
+    with tempfile.TemporaryDirectory() as folder:
+        words = compare_systems(systems, arguments.texts, arguments.words, Path(folder))
+        for system in systems:
+            system.process.communicate()
         rows = [
-            row for model in options.models for row in benchmark.dparse(model, options.beam, options.long)
+            whole_commands(model, words / system.cpu_seconds, arguments.texts, Path(folder))
+            for model, system in with_roles.items()
         ]
-        peers = [*benchmark.udpipe(options.udpipe), *benchmark.spacy(options.spacy_python)]
-        benchmark.score(rows + peers, options.words)
-    report(rows, peers)
-    if options.plot:
-        plot(rows + peers, options.plot)
+    header = ["Model", "A sentence, cold: s", "Loaded: ms", "Two commands: words/s", "--jobs 2", "Share"]
+    print(f"\nWith roles, in wall time. Commands include their start-up.\n\n{markdown_table(header, rows)}")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--loaded"]:
-        stopwatch = Stopwatch()
-        LOADED[sys.argv[2]](stopwatch, *sys.argv[3:])
-        print(json.dumps(stopwatch.seconds))
+    if sys.argv[1:2] == ["--system"]:
+        be_a_system(*sys.argv[2:])
     else:
         main()
