@@ -92,8 +92,8 @@ class Context(nn.Module):
         states: Tensor = self.projection(self.dropout(words))
         for layer, norm in zip(self.layers, self.norms, strict=True):
             states = states + norm(layer(states, both_ways))
-        states = self.dropout(states)
-        return states
+        dropped: Tensor = self.dropout(states)
+        return dropped
 
 
 def weights_of(module: nn.Module, prefix: str) -> dict[str, Array]:

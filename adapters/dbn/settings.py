@@ -34,7 +34,7 @@ class Schedule(Settings, frozen=True):
 class Dimensions(Settings, frozen=True):
     """Other sizes for some tasks: m, n1 and n2 in the paper."""
 
-    tasks: tuple[str, ...] = ("predicates", "senses", "verb_roles", "other_roles")
+    tasks: tuple[str, ...] = ("predicates", "senses", "verb_roles", "other_roles", "spans")
     features: Size = 0
     units1: Size = 0
     units2: Size = 0

@@ -18,6 +18,7 @@ from dparse_nlp.errors import DparseError
 from dparse_nlp.features.words import Batch
 from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.training.stages import Stages
+from dparse_nlp.training.train import check
 
 BATCH = Batch.of([Sentence.from_forms(["a"])])
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -146,3 +147,10 @@ def test_any_task_may_be_named_and_given_the_semantic_sizes():
     pairs["dbn.semantic.tasks"] = "chunks"
     settings = Config.of(Entry("", *pair) for pair in pairs.items()).adapter
     assert [settings.for_task(task).units1 for task in settings.tasks] == [5, 9]
+
+
+@pytest.mark.parametrize("key", ["dbn.tasks", "dbn.semantic.tasks"])
+def test_a_task_that_no_component_has_is_refused_before_training(key, quick_config, data):
+    check(quick_config({"adapter": "dbn", key: "tagger senses"}), data, taught=False)
+    with pytest.raises(DparseError, match="'praser'"):
+        check(quick_config({"adapter": "dbn", key: "tagger praser"}), data, taught=False)
