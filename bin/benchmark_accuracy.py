@@ -14,22 +14,32 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-# Treebank, dev file, unlabeled text, and the sets that are scored.
+from dparse_nlp.evaluation.tables import format_p
+
+
+class DataTrack(NamedTuple):
+    treebank: str
+    dev: str | None
+    text: str | None
+    tests: dict[str, list[str]]  # The files of each are scored as one.
+
+
 TRACKS = {
-    "ewt": (
+    "ewt": DataTrack(
         "ewt/train.conllu.gz",
         "ewt/dev.conllu.gz",
         "fiction/brown-klmnp.txt.gz",
         {"test": ["ewt/test.conllu.gz"], "fiction": ["fiction/dev.conllu.gz", "fiction/test.conllu.gz"]},
     ),
-    "web": (
+    "web": DataTrack(
         "web/source-train.conll09.gz",
         "web/source-dev.conll09.gz",
         "web/target-unlabeled.txt.gz",
         {"source": ["web/source-test.conll09.gz"], "target": ["web/target-test.conll09.gz"]},
     ),
-    "spanish": ("spanish/dev.conllu.gz", None, None, {"test": ["spanish/test.conllu.gz"]}),
+    "spanish": DataTrack("spanish/dev.conllu.gz", None, None, {"test": ["spanish/test.conllu.gz"]}),
 }
 SYSTEMS = {
     "raw": "",
@@ -47,21 +57,22 @@ FIGURES = ("las", "uas", "sem_f1", "macro_f1", "roleset_accuracy", "upos_accurac
 
 
 def dparse(*arguments: object) -> str:
-    return subprocess.run(
-        ["dparse", *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
+    command = ["dparse", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def train(data: Path, out: Path, run: str, extra: list[str]) -> None:
-    track, system = run.split("-")
-    treebank, dev, text, _ = TRACKS[track]
-    command = ["dparse", "train", "--train", str(data / treebank), "-o", str(out / f"{run}.dparse")]
-    command += ["--dev", str(data / dev)] if dev else []
-    command += ["--unlabeled", str(data / text)] if text and system not in ("raw", "encoder") else []
-    command += [
-        word.format(teacher=out / f"{track}-encoder.dparse")
-        for word in f"{PRUNING} {SYSTEMS[system]}".split()
-    ] + extra
+    track_name, system = run.split("-")
+    track = TRACKS[track_name]
+    model = out / f"{run}.dparse"
+    command = ["dparse", "train", "--train", str(data / track.treebank), "-o", str(model)]
+    if track.dev:
+        command += ["--dev", str(data / track.dev)]
+    if track.text and system not in ("raw", "encoder"):
+        command += ["--unlabeled", str(data / track.text)]
+    teacher = out / f"{track_name}-encoder.dparse"
+    command += [word.format(teacher=teacher) for word in f"{PRUNING} {SYSTEMS[system]}".split()]
+    command += extra
     print(shlex.join(command), flush=True)
     started = time.monotonic()
     _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
@@ -71,28 +82,32 @@ def train(data: Path, out: Path, run: str, extra: list[str]) -> None:
         f"{run}: {(time.monotonic() - started) / 60:.1f} min,",
         f"{(usage.ru_utime + usage.ru_stime) / 60:.1f} min of CPU time,",
         f"{usage.ru_maxrss / 1e6:.1f} GB of memory,",
-        f"a model of {(out / f'{run}.dparse').stat().st_size / 1e6:.1f} MB",
+        f"a model of {model.stat().st_size / 1e6:.1f} MB",
     )
 
 
 def evaluate(data: Path, out: Path, run: str) -> None:
     track, system = run.split("-")
-    for name, files in TRACKS[track][3].items():
-        gold, parsed = out / f"{track}.{name}.gold", out / f"{run}.{name}.parsed"
+    model = out / f"{run}.dparse"
+    for name, files in TRACKS[track].tests.items():
+        gold = out / f"{track}.{name}.gold"
+        parsed = out / f"{run}.{name}.parsed"
         gold.write_bytes(b"".join(gzip.decompress((data / file).read_bytes()) for file in files))
-        dparse("parse", "-m", out / f"{run}.dparse", gold, "-o", parsed)
+        dparse("parse", "-m", model, gold, "-o", parsed)
         scores = json.loads(dparse("score", gold, parsed, "--json"))
-        keys = [key for key in FIGURES if scores[key] and (scores["sem_f1"] or key != "macro_f1")]
+        has_roles = bool(scores["sem_f1"])
+        keys = [key for key in FIGURES if scores[key] and (has_roles or key != "macro_f1")]
         print(f"{run} on {name}:", ", ".join(f"{key} {scores[key]:.2f}" for key in keys))
         if system != "raw":
-            changes = json.loads(
-                dparse("compare", gold, out / f"{track}-raw.{name}.parsed", parsed, "--json")
-            )
-            for key in (key for key in ("las", "sem_f1", "macro_f1") if key in keys):
-                print(f"  {key} against raw: {changes[key]['difference']:+.2f}, p {changes[key]['p']:.4f}")
-        if scores["sem_f1"] and system == "raw":
+            baseline = out / f"{track}-raw.{name}.parsed"
+            changes = json.loads(dparse("compare", gold, baseline, parsed, "--json"))
+            for key in ("las", "sem_f1", "macro_f1"):
+                if key in keys:
+                    change = changes[key]
+                    print(f"  {key} against raw: {change['difference']:+.2f}, p {format_p(change['p'])}")
+        elif has_roles:
             found = parsed.with_suffix(".predicted")
-            dparse("parse", "-m", out / f"{run}.dparse", gold, "-o", found, "--predicates", "predict")
+            dparse("parse", "-m", model, gold, "-o", found, "--predicates", "predict")
             sem_f1 = json.loads(dparse("score", gold, found, "--json"))["sem_f1"]
             print(f"  with predicted predicates: sem_f1 {sem_f1:.2f}")
 

@@ -6,6 +6,10 @@ systems:
   CNN: {system: cnn}
   LSTM: {system: lstm}
   NoSt: {system: logistic}
+  SCL-MI: {system: scl-mi}
+  MSDA: {system: msda}
+  MSDA-DAN: {system: msda-dan}
+  AE-SCL-SR: {system: ae-scl-sr}
   PBLM-CNN: {system: pblm-cnn}
   PBLM-LSTM: {system: pblm-lstm}
   PBLM-NoSt: {system: pblm-nost}

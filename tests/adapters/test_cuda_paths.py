@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -12,9 +13,13 @@ from dparse_nlp.adapters.dbn import stages
 from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule
 from dparse_nlp.adapters.pblm.adapter import PblmAdapter
 from dparse_nlp.adapters.pblm.settings import PblmSettings
+from dparse_nlp.corpora.reviews import read_reviews
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.words import Batch
 from dparse_nlp.pipeline.model_file import load, save
+from dparse_nlp.sentiment import training as sentiment
+from dparse_nlp.sentiment.data import ReviewData
+from dparse_nlp.sentiment.settings import SYSTEMS, SentimentSettings
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.train import train
 
@@ -86,6 +91,20 @@ def test_a_model_from_the_gpu_parses_alike_on_both_devices(
     on_cpu = heads(load(tmp_path / "model").pipe(little.dev))
     # On a CPU, a tuned encoder rounds its activations too.
     assert np.mean(on_cpu == on_gpu) >= (0.9 if variant == "tuned encoder" else 1)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_sentiment_system_from_the_gpu_classifies_on_the_cpu(system, tmp_path):
+    path = tmp_path / "reviews.tsv"
+    path.write_text("label\ttext\n" + "yes\tit is good\nno\tit is bad\n" * 20)
+    reviews = read_reviews(path)
+    defaults = SentimentSettings()
+    few_pivots = msgspec.structs.replace(defaults.scl, pivots=2)
+    settings = SentimentSettings(system=system, learning_rate=0.02, scl=few_pivots)
+    with simulated_gpu() as gpu:
+        model = sentiment.train(settings, ReviewData(reviews, [reviews]), Run(), "cuda")
+        assert gpu.operations > 0
+        assert model.classify([["it", "is", "good"], ["it", "is", "bad"]]) == ["yes", "no"]
 
 
 def decisions(rows=96):

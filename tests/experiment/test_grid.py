@@ -78,7 +78,8 @@ def test_the_report_shows_its_plot(finished, folder):
 
 def test_a_student_without_the_treebank_knows_only_its_share_of_the_text(finished, folder):
     base, alone = (load(cell(folder, f"{name}.seed-1") / "model.dparse") for name in ("base", "alone"))
-    assert 0 < len(alone["tagger"].spec.lexicon["known"]) < 80 < len(base["tagger"].spec.lexicon["known"])
+    alone_knows, base_knows = (len(model["tagger"].tables["known"].entries) for model in (alone, base))
+    assert 0 < alone_knows < 80 < base_knows
 
 
 def test_only_cells_that_changed_or_were_cut_short_run_again(finished, folder, dparse, tmp_path):
@@ -137,3 +138,10 @@ def test_the_conll_2009_recipe_runs_on_files_of_that_shape(data, model, folder, 
         "sgd",
         True,
     )
+
+
+def test_an_edit_of_the_code_leaves_no_cell_finished(finished, folder, dparse, tmp_path, monkeypatch):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    monkeypatch.setattr(parsing, "code_version", lambda *classes: "edited")
+    result = dparse("experiment", copy / "recipe.yaml", "-o", copy / "out", "--only", "base", "--repeats", 1)
+    assert "0 of 1 cells are finished" in result.stderr

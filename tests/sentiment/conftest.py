@@ -4,7 +4,7 @@ import pytest
 
 TINY = {"embedding": 8, "units": 8, "filters": 8, "batch_words": 60, "learning_rate": 0.02, "epochs": 4}
 TINY |= {"pblm.embedding": 8, "pblm.units": 16, "pblm.pretraining_epochs": 2, "pblm.pivots": 10}
-TINY |= {"pblm.batch_words": 100, "pblm.learning_rate": 0.02}
+TINY |= {"pblm.batch_words": 100, "pblm.learning_rate": 0.02, "scl.pivots": 10, "scl.dimensions": 4}
 OPINIONS = {"positive": ["great", "fine"], "negative": ["awful", "poor"]}
 # A language model remembers an opinion only if a pivot follows from it.
 VERDICTS = {"positive": "buy", "negative": "avoid"}

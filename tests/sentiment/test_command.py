@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
+from dparse_nlp.pipeline.config import leaves
 from dparse_nlp.pipeline.container import read_container, write_container
 from dparse_nlp.sentiment.scoring import mcnemar
-from dparse_nlp.sentiment.settings import SYSTEMS, LanguageModelSettings, SentimentSettings
+from dparse_nlp.sentiment.settings import SYSTEMS, SentimentSettings
 
 ROOT = Path(__file__).parents[2]
 FORMAT_1 = Path(__file__).with_name("format-1")
@@ -23,7 +24,7 @@ def test_each_system_learns_and_carries_over(system, train_tiny, dparse, domains
     model, predicted = tmp_path / "model", tmp_path / "predicted.csv"
     trained = train_tiny(model, "--system", system, "--fold", 2)
     assert "fold 2: 80 reviews to train on, 20 for dev" in trained.stderr
-    assert ("no effect" in trained.stderr) != system.startswith("pblm")
+    assert ("no effect" in trained.stderr) == (system in ("cnn", "lstm", "logistic"))
     dparse("sentiment", "predict", "-m", model, domains[1], "-o", predicted)
     assert json.loads(dparse("sentiment", "score", domains[1], predicted, "--json").stdout)["accuracy"] >= 85
 
@@ -65,7 +66,7 @@ def test_training_refuses_what_cannot_work(train_tiny, domains, table, tmp_path)
     assert "no pivots" in refusal(train_tiny(model, target=table("text\nnada\n")))
     assert ":102: a label needs 5 reviews" in refusal(train_tiny(model, source=table(text + "positve\tok\n")))
     assert "every label is" in refusal(train_tiny(model, source=table(text.replace("negative", "positive"))))
-    assert "a file of its own" in refusal(train_tiny(domains[0]))
+    assert "would replace the input" in refusal(train_tiny(domains[0]))
     assert not model.exists()
 
 
@@ -127,7 +128,7 @@ def test_two_systems_are_compared(dparse, table):
         "only_other": 3,
         "p": pytest.approx(0.625),
     }
-    assert "+0.00. McNemar's exact test: p = 1." in dparse("sentiment", "score", gold, one, one).stdout
+    assert "+0.00. McNemar's exact test: p = 1.0000." in dparse("sentiment", "score", gold, one, one).stdout
     assert "40.00" in dparse("sentiment", "score", gold, one).stdout
     strange = table("label\na\n1\n1\n0\n0\n")
     assert ":3: labels that" in dparse("sentiment", "score", gold, strange).stderr
@@ -148,5 +149,32 @@ def test_the_help_has_examples_and_the_manual_has_every_setting(dparse):
     for name in ("train", "predict", "score"):
         assert f"dparse sentiment {name}" in dparse("sentiment", name, "-h").stdout.partition("Example")[2]
     manual = (ROOT / "docs/sentiment.md").read_text(encoding="utf-8")
-    names = SentimentSettings.__struct_fields__ + LanguageModelSettings.__struct_fields__
-    assert [name for name in names if f"{name}`" not in manual] == []
+    keys = [key for key, _, _ in leaves(SentimentSettings())]
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+def test_a_system_of_bags_refuses_too_little_text_and_says_what_it_does_not_read(
+    train_tiny, domains, tmp_path
+):
+    def train(*flags):
+        return train_tiny(tmp_path / "model", "--system", "scl-mi", *flags)
+
+    assert "lower scl.pivot_count" in refusal(train("--set", "scl.pivot_count=999"))
+    assert "lower min_count" in refusal(train("--set", "min_count=999"))
+    assert "--other-unlabeled has no effect" in train("--other-unlabeled", domains[1]).stderr
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda t: t.pop("representation.layer0"),
+        lambda t: t.update({"representation.columns": t["representation.columns"] + 999}),
+        lambda t: t.update({"representation.layer0": t["representation.layer0"][1:]}),
+    ],
+)
+def test_a_representation_that_does_not_fit_is_refused(fault, train_tiny, dparse, domains, tmp_path):
+    train_tiny(tmp_path / "model", "--system", "msda")
+    metadata, tensors = read_container(tmp_path / "model")
+    fault(tensors)
+    write_container(tmp_path / "unfit", metadata, tensors)
+    assert "do not fit" in refusal(dparse("sentiment", "predict", "-m", tmp_path / "unfit", domains[1]))

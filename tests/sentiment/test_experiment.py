@@ -40,3 +40,17 @@ def test_a_grid_shares_the_language_model_and_agrees_with_the_commands(dparse, d
     assert float(p.lstrip(" <")) == pytest.approx(expected["p"], abs=0.001)
     for mean, there, back in zip(cells("Mean"), cells("there"), cells("back"), strict=True):
         assert float(mean) == pytest.approx((float(there) + float(back)) / 2, abs=0.01)
+
+
+def test_a_cell_runs_again_when_its_code_or_its_own_settings_change(
+    dparse, domains, table, tmp_path, monkeypatch
+):
+    def cells_run(recipe):
+        flags = ["--data", domains[0].parent, "-o", tmp_path, "--only", "logistic", "--only", "there"]
+        return dparse("experiment", table(recipe, "recipe.yaml"), *flags).stderr.count("there, logistic")
+
+    assert cells_run(RECIPE) == 2
+    assert cells_run(RECIPE.replace("pivots: 5", "pivots: 6")) == 0
+    assert cells_run(RECIPE.replace("filters: 2", "filters: 2, min_count: 3")) == 2
+    monkeypatch.setattr("dparse_nlp.experiment.sentiment.code_version", lambda *classes: "edited")
+    assert cells_run(RECIPE) == 2

@@ -10,7 +10,7 @@ from dparse_nlp.adapters.pblm.pivots import choose_document_pivots
 from dparse_nlp.corpora.reviews import read_reviews
 from dparse_nlp.errors import DparseWarning
 from dparse_nlp.sentiment import logistic
-from dparse_nlp.sentiment.classifiers import Classifier
+from dparse_nlp.sentiment.classifiers import ReviewClassifier
 from dparse_nlp.sentiment.data import split, words_of
 from dparse_nlp.sentiment.settings import SYSTEMS, SentimentSettings
 
@@ -52,7 +52,7 @@ def test_a_pivots_polarity_is_the_label_likeliest_to_have_it_however_rare():
 def test_a_review_scores_the_same_alone_as_among_others(system):
     torch.manual_seed(0)
     settings = SentimentSettings(system=system, embedding=4, units=4, filters=4)
-    classifier = Classifier(6, 2, settings).eval()
+    classifier = ReviewClassifier(6, 2, settings).eval()
     reviews = [torch.randn(n, 6) if settings.adapted else torch.randint(6, (n,)) for n in (1, 9, 2, 3, 5)]
     assert torch.allclose(classifier(reviews), torch.cat([classifier([one]) for one in reviews]), atol=1e-6)
 
@@ -61,7 +61,7 @@ def test_logistic_regression_reaches_its_optimum(monkeypatch):
     monkeypatch.setattr(logistic, "_PENALTIES", (2.0,))
     rng = np.random.default_rng(0)
     features, answers = rng.normal(size=(40, 5)), rng.integers(3, size=40)
-    examples = csr_array(features), answers
+    examples = logistic.Design(csr_array(features), answers)
     weights = logistic.fit_logistic(examples, examples, 3, print)
     errors = np.eye(3)[answers] - softmax(features @ weights[:-1] + weights[-1], 1)
     assert np.allclose(features.T @ errors, 2 * weights[:-1], atol=0.01)

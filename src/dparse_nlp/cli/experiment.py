@@ -46,16 +46,19 @@ def command(
     tracks, systems = recipe.narrowed(only, repeats)
     grid = Grid(recipe, output, Run(log=log, track=track), device, encoding)
     grid.run(tracks, systems)
-    tables, plots = grid.tables(), {}
+    tables = grid.tables()
+    plots = {}
     if find_spec("matplotlib"):
         from dparse_nlp.experiment.plots import draw
 
-        for table in (table for table in tables if any(row.change for row in table.rows)):
+        with_changes = [table for table in tables if any(row.change for row in table.rows)]
+        for table in with_changes:
             name = f"{path.stem}.{file_name(table.track)}.{file_name(table.test)}.png"
             draw(table, recipe.systems[0].name, output / name)
             plots[table.track, table.test] = name
     else:
         log("warning: plots need matplotlib; install it, and run this again")
-    write_text([markdown(recipe, tables, plots)], report := output / f"{path.stem}.md")
+    report = output / f"{path.stem}.md"
+    write_text([markdown(recipe, tables, plots)], report)
     write_text([markdown(recipe, tables, {})], "-")
     log(f"wrote {report}")

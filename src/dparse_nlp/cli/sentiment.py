@@ -1,16 +1,15 @@
 """`dparse sentiment`. Each subcommand imports what it needs, so that `score` never pays for PyTorch."""
 
 import json
-from pathlib import Path
 
 import click
 
 from dparse_nlp.cli._options import device_option, encoding_option, require_output
 from dparse_nlp.cli._progress import log, track
-from dparse_nlp.cli._scoring import json_option, print_table
-from dparse_nlp.corpora.files import is_standard_stream, require_writable
-from dparse_nlp.corpora.reviews import LABEL, TEXT, read_reviews, write_reviews
-from dparse_nlp.errors import DparseError
+from dparse_nlp.cli._scoring import json_option
+from dparse_nlp.cli._table import format_p, print_table
+from dparse_nlp.corpora.files import refuse_overwriting, require_writable
+from dparse_nlp.corpora.reviews import LABEL, TEXT, Reviews, read_reviews, write_reviews
 from dparse_nlp.sentiment.settings import FOLDS, SYSTEMS, SentimentSettings
 
 DEFAULT_MODEL = "sentiment.dparse"
@@ -69,22 +68,33 @@ def train(
     from dparse_nlp.pipeline.config import Entry, applied
     from dparse_nlp.pipeline.config_text import read_config, read_pair
     from dparse_nlp.sentiment import training
-    from dparse_nlp.sentiment.data import Data
+    from dparse_nlp.sentiment.data import ReviewData
     from dparse_nlp.sentiment.model import save
     from dparse_nlp.training.train import choose_device
 
     flags = {"system": system, "fold": fold, "seed": seed}
-    entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
+    entries = list(read_config(config_file)) if config_file else []
+    entries += map(read_pair, pairs)
     entries += [Entry(f"--{key}", key, value) for key, value in flags.items() if value is not None]
     settings = applied(SentimentSettings(), "", entries, "docs/sentiment.md")
-    domains = [unlabeled, source_unlabeled, other_unlabeled]
-    require_output(output, [labeled, *sum(domains, ()), *filter(None, [config_file])])
-    if any(domains) and not settings.adapted:
-        log(f"warning: unlabeled reviews have no effect on {settings.system}; a pblm system reads them")
-        domains = []
+    inputs = [labeled, *unlabeled, *source_unlabeled, *other_unlabeled]
+    require_output(output, [*inputs, config_file] if config_file else inputs)
+    if (unlabeled or source_unlabeled or other_unlabeled) and not settings.adapted:
+        log(f"warning: unlabeled reviews have no effect on {settings.system}; an adapted system reads them")
+        unlabeled = source_unlabeled = other_unlabeled = ()
+    elif other_unlabeled and settings.reads_bags:
+        log(f"warning: --other-unlabeled has no effect on {settings.system}; a pblm system reads it")
+        other_unlabeled = ()
 
-    tables = ([read_reviews(path, [TEXT], encoding) for path in paths] for paths in domains)
-    data = Data(read_reviews(labeled, encoding=encoding), *tables)
+    def tables(paths: tuple[str, ...]) -> list[Reviews]:
+        return [read_reviews(path, [TEXT], encoding) for path in paths]
+
+    data = ReviewData(
+        read_reviews(labeled, encoding=encoding),
+        target=tables(unlabeled),
+        source=tables(source_unlabeled),
+        other=tables(other_unlabeled),
+    )
     model = training.train(settings, data, Run(log=log, track=track), choose_device(device))
     save(model, output)
     log(f"wrote {output}")
@@ -105,10 +115,10 @@ def predict(path: str, model_path: str, output: str, encoding: str) -> None:
     """
     from dparse_nlp.sentiment.model import load
 
-    model, table = load(model_path), read_reviews(path, [TEXT], encoding)
-    precious = [model_path, path] if table.has(LABEL) else [model_path]
-    if not is_standard_stream(output) and Path(output).resolve() in {Path(p).resolve() for p in precious}:
-        raise DparseError(f"{output}: the predictions would replace its contents; choose another -o")
+    model = load(model_path)
+    table = read_reviews(path, [TEXT], encoding)
+    # The predictions would replace an input's own labels.
+    refuse_overwriting(output, [model_path, path if table.has(LABEL) else None])
     require_writable(output)
     write_reviews(model.predict(table), output)
 
@@ -142,4 +152,6 @@ def score(gold: str, system: str, other: str | None, as_json: bool, encoding: st
         [other, f"{scores['other_accuracy']:.2f}", f"{scores['only_other']:,}"],
     ]
     print_table(["", "Accuracy", "Alone right"], rows)
-    click.echo(f"\nDifference: {scores['difference']:+.2f}. McNemar's exact test: p = {scores['p']:.3g}.")
+    p = format_p(scores["p"])
+    relation = p if p.startswith("<") else f"= {p}"
+    click.echo(f"\nDifference: {scores['difference']:+.2f}. McNemar's exact test: p {relation}.")

@@ -18,15 +18,15 @@ def slug(name: str) -> str:
 
 
 def file_name(name: str) -> str:
-    """Names that differ get files that differ, also where the file system ignores case."""
-    return (
-        name if _PLAIN_NAME.fullmatch(name) else f"{slug(name)}.{zlib.crc32(name.encode()):08x}".lstrip(".")
-    )
+    """A safe file name. Names that differ get files that differ, also where case is ignored."""
+    if _PLAIN_NAME.fullmatch(name):
+        return name
+    return f"{slug(name)}.{zlib.crc32(name.encode()):08x}".lstrip(".")
 
 
 class Bench(Protocol):
     def key(self, system: System, repeat: Entry) -> str:
-        """A hash of all that the cell's result depends on."""
+        """A hash of all that the cell's result depends on, its code included."""
 
     def check(self, system: System) -> None:
         """Raise DparseError now for what would stop its training."""

@@ -11,9 +11,10 @@ import numpy as np
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.files import make_folder, write_text
 from dparse_nlp.errors import DparseError
-from dparse_nlp.evaluation.comparison import Difference, bootstrap
+from dparse_nlp.evaluation.significance import Difference, bootstrap
 from dparse_nlp.experiment.bench import Bench, slug
 from dparse_nlp.experiment.recipe import Recipe, System, Track
+from dparse_nlp.features.kernels import Array
 from dparse_nlp.pipeline.config import Entry
 from dparse_nlp.training.stages import Stages
 
@@ -21,7 +22,13 @@ from dparse_nlp.training.stages import Stages
 _RECORD = "cell.json"
 
 
-class Row(NamedTuple):
+class Cell(NamedTuple):
+    track: Track
+    system: System
+    repeat: Entry
+
+
+class SystemResult(NamedTuple):
     """One system on one test, over its finished repeats."""
 
     system: System
@@ -34,23 +41,35 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     track: str
     test: str
-    rows: list[Row]
+    rows: list[SystemResult]
+
+
+def _bench(recipe: Recipe, track: Track, folder: Path, run: Run, device: str, encoding: str) -> Bench:
+    """The track's bench. Each is imported only for its task, since that of sentiment needs PyTorch."""
+    if recipe.task == "sentiment":
+        from dparse_nlp.experiment.sentiment import SentimentBench
+
+        return SentimentBench(recipe, track, run, device, encoding)
+    from dparse_nlp.experiment.parsing import ParsingBench
+
+    return ParsingBench(recipe, track, run, Stages(folder / "stages", resume=True), device, encoding)
+
+
+def _change(bench: Bench, baseline: list[Array], system: list[Array], headline: str) -> Difference:
+    """The system's headline less the baseline's, from their counts in the same repeats."""
+    change = bootstrap(np.sum(baseline, 0), np.sum(system, 0), bench.figures)[headline]
+    p = bench.p(baseline, system)
+    return change if p is None else replace(change, p=p)
 
 
 class Grid:
     def __init__(self, recipe: Recipe, folder: Path, run: Run, device: str, encoding: str) -> None:
-        self.recipe, self.cells, self.log = recipe, folder / "cells", run.log
-        self.benches: dict[str, Bench] = {}
-        for track in recipe.tracks:
-            if recipe.task == "sentiment":
-                from dparse_nlp.experiment.sentiment import SentimentBench
-
-                self.benches[track.name] = SentimentBench(recipe, track, run, device, encoding)
-            else:
-                from dparse_nlp.experiment.parsing import ParsingBench
-
-                stages = Stages(folder / "stages", resume=True)
-                self.benches[track.name] = ParsingBench(recipe, track, run, stages, device, encoding)
+        self.recipe = recipe
+        self.cells_folder = folder / "cells"
+        self.log = run.log
+        self.benches = {
+            track.name: _bench(recipe, track, folder, run, device, encoding) for track in recipe.tracks
+        }
         self.keys = {
             (track, system.name, repeat.value): bench.key(system, repeat)[:16]
             for track, bench in self.benches.items()
@@ -58,71 +77,79 @@ class Grid:
             for repeat in system.repeats
         }
 
-    def _folder(self, track: Track, system: System, repeat: Entry) -> Path:
-        """Found by its key, so that a cell survives renaming and serves every recipe that has it."""
+    def _folder(self, cell: Cell) -> Path:
+        """The cell's folder, found by its key: so it survives renaming, and serves every recipe with it."""
+        track, system, repeat = cell
         key = self.keys[track.name, system.name, repeat.value]
-        named = self.cells / f"{slug(track.name)}.{slug(system.name)}.{repeat.key}-{repeat.value}.{key}"
-        return next((record.parent for record in self.cells.glob(f"*.{key}/{_RECORD}")), named)
+        for record in self.cells_folder.glob(f"*.{key}/{_RECORD}"):
+            return record.parent
+        return self.cells_folder / f"{slug(track.name)}.{slug(system.name)}.{repeat.key}-{repeat.value}.{key}"
 
-    def _finished(self, track: Track, system: System, repeat: Entry) -> bool:
-        return (self._folder(track, system, repeat) / _RECORD).exists()
+    def _is_finished(self, cell: Cell) -> bool:
+        return (self._folder(cell) / _RECORD).exists()
 
     def run(self, tracks: Sequence[Track], systems: Sequence[System]) -> None:
         # A repeat's systems run together, because they share stages.
         cells = [
-            (track, system, system.repeats[turn])
+            Cell(track, system, system.repeats[turn])
             for turn in range(max(len(system.repeats) for system in systems))
             for track in tracks
             for system in systems
             if turn < len(system.repeats)
         ]
-        pending = [cell for cell in cells if not self._finished(*cell)]
-        for track, system in {(t.name, s.name): (t, s) for t, s, _ in pending}.values():
+        pending = [cell for cell in cells if not self._is_finished(cell)]
+        self._check(pending)
+        make_folder(self.cells_folder)
+        self.log(f"{len(cells) - len(pending)} of {len(cells)} cells are finished")
+        for number, cell in enumerate(pending, 1):
+            if self._is_finished(cell):  # By a system with the same settings.
+                continue
+            track, system, repeat = cell
+            self.log(
+                f"cell {number}/{len(pending)}: {track.name}, {system.name}, {repeat.key} {repeat.value}"
+            )
+            folder = self._folder(cell)
+            make_folder(folder)
+            seconds = self.benches[track.name].run(system, repeat, folder)
+            write_text([json.dumps({"cpu_seconds": round(seconds, 1)})], folder / _RECORD)
+
+    def _check(self, cells: Sequence[Cell]) -> None:
+        one_repeat_of_each = {(cell.track.name, cell.system.name): cell for cell in cells}
+        for track, system, _ in one_repeat_of_each.values():
             try:
                 self.benches[track.name].check(system)
             except DparseError as error:
                 raise DparseError(f"{system.place}: {system.name} on {track.name}: {error}") from None
-        make_folder(self.cells)
-        self.log(f"{len(cells) - len(pending)} of {len(cells)} cells are finished")
-        for number, (track, system, repeat) in enumerate(pending, 1):
-            if self._finished(track, system, repeat):  # By a system with the same settings.
-                continue
-            self.log(
-                f"cell {number}/{len(pending)}: {track.name}, {system.name}, {repeat.key} {repeat.value}"
-            )
-            make_folder(folder := self._folder(track, system, repeat))
-            seconds = self.benches[track.name].run(system, repeat, folder)
-            write_text([json.dumps({"cpu_seconds": round(seconds, 1)})], folder / _RECORD)
 
     def tables(self) -> list[Table]:
-        every = (
-            Table(t.name, test, list(self._rows(t, test))) for t in self.recipe.tracks for test in t.tests
-        )
-        return [table for table in every if table.rows]
+        """A table for each test that has a finished cell."""
+        tables = []
+        for track in self.recipe.tracks:
+            for test in track.tests:
+                if rows := list(self._results(track, test)):
+                    tables.append(Table(track.name, test, rows))
+        return tables
 
-    def _rows(self, track: Track, test: str) -> Iterator[Row]:
-        bench, baseline = self.benches[track.name], {}
+    def _results(self, track: Track, test: str) -> Iterator[SystemResult]:
+        bench = self.benches[track.name]
+        baseline: dict[object, Array] = {}
         for system in self.recipe.systems:
-            folders = {
-                repeat.value: self._folder(track, system, repeat)
-                for repeat in system.repeats
-                if self._finished(track, system, repeat)
-            }
+            cells = [Cell(track, system, repeat) for repeat in system.repeats]
+            folders = {cell.repeat.value: self._folder(cell) for cell in cells if self._is_finished(cell)}
             if not folders:
                 continue
             counts = {repeat: bench.counts(folder, test) for repeat, folder in folders.items()}
-            figures = bench.figures(np.sum([*counts.values()], (0, 1)).tolist())
-            *_, headline = figures
+            totals = [own.sum(0) for own in counts.values()]
+            figures = bench.figures(np.sum(totals, 0).tolist())
+            headline = list(figures)[-1]
             change = None
             if system is self.recipe.systems[0]:
                 baseline = counts
             elif counts.keys() <= baseline.keys():
-                a, b = [baseline[repeat] for repeat in counts], [*counts.values()]
-                change = bootstrap(np.sum(a, 0), np.sum(b, 0), bench.figures)[headline]
-                if (p := bench.p(a, b)) is not None:
-                    change = replace(change, p=p)
-            headlines = [bench.figures(own.sum(0).tolist())[headline] for own in counts.values()]
-            seconds = [
-                json.loads((folder / _RECORD).read_bytes())["cpu_seconds"] for folder in folders.values()
-            ]
-            yield Row(system, figures, headlines, change, float(np.mean(seconds)))
+                change = _change(
+                    bench, [baseline[repeat] for repeat in counts], list(counts.values()), headline
+                )
+            headlines = [bench.figures(own.tolist())[headline] for own in totals]
+            records = [json.loads((folder / _RECORD).read_bytes()) for folder in folders.values()]
+            seconds = float(np.mean([record["cpu_seconds"] for record in records]))
+            yield SystemResult(system, figures, headlines, change, seconds)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.adapters.registry import adapter_names
+from dparse_nlp.adapters.registry import adapter_class, adapter_names
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.corpora.writer import write
@@ -18,8 +19,9 @@ from dparse_nlp.features.settings import Count, Settings
 from dparse_nlp.pipeline.config import Config, Entry, applied
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import save
+from dparse_nlp.pipeline.registry import COMPONENTS
 from dparse_nlp.training.data import Data, checksum
-from dparse_nlp.training.stages import Stages, fingerprint
+from dparse_nlp.training.stages import Stages, code_version, fingerprint
 from dparse_nlp.training.train import check, train
 
 
@@ -27,15 +29,22 @@ class _Amount(Settings, frozen=True):
     unlabeled_sentences: Count = 10**9
 
 
+class _CellSettings(NamedTuple):
+    config: Config
+    unlabeled_sentences: int
+
+
 class ParsingBench:
     def __init__(
         self, recipe: Recipe, track: Track, run: Run, stages: Stages, device: str, encoding: str
     ) -> None:
-        self.shared, self.systems = recipe.settings + track.settings, {s.name: s for s in recipe.systems}
-        self.progress, self.stages, self.device, files = run, stages, device, track.files
-        self.data = Data.read(
-            files["train"], next(iter(files["dev"]), None), files["unlabeled"], encoding=encoding
-        )
+        self.shared = recipe.settings + track.settings
+        self.systems = {system.name: system for system in recipe.systems}
+        self.progress = run
+        self.stages = stages
+        self.device = device
+        dev = next(iter(track.files["dev"]), None)
+        self.data = Data.read(track.files["train"], dev, track.files["unlabeled"], encoding=encoding)
         self.tests = {
             name: [sentence for path in paths for sentence in read_gold(path, encoding=encoding)]
             for name, paths in track.tests.items()
@@ -44,34 +53,35 @@ class ParsingBench:
             [(file["use"], file["sha256"]) for file in self.data.files],
             {name: checksum(gold) for name, gold in self.tests.items()},
         )
-        self._known: dict[tuple[str, object], tuple[Config, int]] = {}
+        self._known: dict[tuple[str, object], _CellSettings] = {}
         # Roles are scored only if every system labels them, so that all rows have one headline.
         self.semantic = any(sentence.frames for sentence in self.data.train) and not any(
-            self._settings(system, system.repeats[0])[0].core.no_srl for system in recipe.systems
+            self._settings(system, system.repeats[0]).config.core.no_srl for system in recipe.systems
         )
 
-    def _settings(self, system: System, repeat: Entry) -> tuple[Config, int]:
-        """With the number of unlabeled sentences."""
+    def _settings(self, system: System, repeat: Entry) -> _CellSettings:
         if (cell := (system.name, repeat.value)) not in self._known:
             self._known[cell] = self._read_settings(system, repeat)
         return self._known[cell]
 
-    def _read_settings(self, system: System, repeat: Entry) -> tuple[Config, int]:
-        adapter = [e.value for e in (*self.shared, *system.settings) if e.key == "adapter"][-1:]
-        others = [name for name in adapter_names() if name not in adapter]
-        entries = [e for e in self.shared if e.key.partition(".")[0] not in others] + system.settings
+    def _read_settings(self, system: System, repeat: Entry) -> _CellSettings:
+        adapters = [entry.value for entry in (*self.shared, *system.settings) if entry.key == "adapter"]
+        chosen = adapters[-1] if adapters else None
+        other_adapters = [name for name in adapter_names() if name != chosen]
+        entries = [entry for entry in self.shared if entry.section not in other_adapters] + system.settings
         amounts = [entry for entry in entries if entry.key in _Amount.__struct_fields__]
         sentences = applied(_Amount(), "", amounts, "docs/experiments.md").unlabeled_sentences
         config = Config.of([*(entry for entry in entries if entry not in amounts), repeat])
-        return config, min(sentences, len(self.data.unlabeled))
+        return _CellSettings(config, min(sentences, len(self.data.unlabeled)))
 
     def key(self, system: System, repeat: Entry) -> str:
         config, sentences = self._settings(system, repeat)
         teacher = system.teacher and self.key(self.systems[system.teacher], repeat)
-        return fingerprint(config.as_dict(), sentences, teacher, self.inputs)
+        code = code_version(Model, *COMPONENTS, adapter_class(config.core.adapter))
+        return fingerprint(config.as_dict(), sentences, teacher, self.inputs, code)
 
     def check(self, system: System) -> None:
-        check(self._settings(system, system.repeats[0])[0], self.data, taught=bool(system.teacher))
+        check(self._settings(system, system.repeats[0]).config, self.data, taught=bool(system.teacher))
 
     def _train(self, system: System, repeat: Entry) -> Model:
         config, sentences = self._settings(system, repeat)

@@ -49,32 +49,31 @@ class Recipe(NamedTuple):
     @classmethod
     def read(cls, path: Path, data: Path) -> Recipe:
         whole = Section.read(path)
-        task = next((_one(section) for key, section in whole.items() if key == "task"), "parsing")
-        if task not in _FILES:
-            raise DparseError(f"{dict(whole.items())['task'].place}: task is parsing or sentiment")
+        task = _task(whole)
         repeated = _REPEATED[task]
         parts = _parts(whole, ("title", "task", f"{repeated}s", "settings", "tracks", "systems"))
         tracks = [_track(*named, task, data) for named in _required(whole, parts, "tracks").items()]
         repeats = _repeats(parts.get(f"{repeated}s"), repeated) or [Entry(whole.place, repeated, "1")]
         systems: list[System] = []
         for name, section in _required(whole, parts, "systems").items():
-            systems += _series(name, section, repeats, [s.name for s in systems] if task == "parsing" else [])
-        recipe = cls(
-            _one(parts["title"]) if "title" in parts else path.stem, task, _settings(parts), tracks, systems
-        )
+            teachers = [system.name for system in systems] if task == "parsing" else []
+            systems += _series(name, section, repeats, teachers)
+        title = _one(parts["title"]) if "title" in parts else path.stem
+        recipe = cls(title, task, _settings(parts), tracks, systems)
         recipe._check(repeated)
         return recipe
 
     def _check(self, repeated: str) -> None:
-        sections = self.settings, *(t.settings for t in self.tracks), *(s.settings for s in self.systems)
-        for entry in chain(*sections):
+        owners: list[Recipe | Track | System] = [self, *self.tracks, *self.systems]
+        for entry in chain.from_iterable(owner.settings for owner in owners):
             if entry.key == repeated:
                 raise DparseError(
                     f"{entry.place}: in a recipe, write `{repeated}s: [{entry.value}]` at the top"
                 )
         baseline = self.systems[0]
+        compared = {repeat.value for repeat in baseline.repeats}
         for system in self.systems:
-            if missing := {e.value for e in system.repeats} - {e.value for e in baseline.repeats}:
+            if missing := {repeat.value for repeat in system.repeats} - compared:
                 raise DparseError(
                     f"{system.place}: the baseline, {baseline.name}, has no {repeated} "
                     f"{min(map(str, missing))} to compare with; add it there"
@@ -82,14 +81,25 @@ class Recipe(NamedTuple):
 
     def narrowed(self, names: Collection[str], repeats: int | None) -> tuple[list[Track], list[System]]:
         """The named tracks and systems, or all of a kind of which none is named."""
-        known = [track.name for track in self.tracks] + [n for s in self.systems for n in (s.name, s.series)]
+        known = [track.name for track in self.tracks]
+        known += [name for system in self.systems for name in (system.name, system.series)]
         for name in set(names).difference(known):
             raise DparseError(
                 f"--only {name}: no such track or system; did you mean {nearest(name, known)!r}?"
             )
         tracks = [track for track in self.tracks if track.name in names] or self.tracks
-        systems = [s for s in self.systems if s.name in names or s.series in names] or self.systems
+        named = [system for system in self.systems if system.name in names or system.series in names]
+        systems = named or self.systems
         return tracks, [system._replace(repeats=system.repeats[:repeats]) for system in systems]
+
+
+def _task(whole: Section) -> str:
+    section = dict(whole.items()).get("task")
+    if section is None:
+        return "parsing"
+    if _one(section) not in _FILES:
+        raise DparseError(f"{section.place}: task is parsing or sentiment")
+    return _one(section)
 
 
 def _parts(section: Section, known: Collection[str] | None = None) -> dict[str, Section]:
@@ -101,7 +111,8 @@ def _parts(section: Section, known: Collection[str] | None = None) -> dict[str, 
 
 
 def _required(outer: Section, parts: dict[str, Section], key: str) -> dict[str, Section]:
-    if not (found := key in parts and _parts(parts[key])):
+    found = _parts(parts[key]) if key in parts else {}
+    if not found:
         raise DparseError(f"{outer.place}: there are no {key} here; name at least one under `{key}:`")
     return found
 
@@ -133,17 +144,20 @@ def _track(name: str, section: Section, task: str, data: Path) -> Track:
 
     if "train" not in parts:
         raise DparseError(f"{section.place}: this track has no labeled data; name it with `train: FILE`")
-    for single in {"dev" if task == "parsing" else "train"} & parts.keys():
-        _one(parts[single])
+    takes_one_file = "dev" if task == "parsing" else "train"
+    if takes_one_file in parts:
+        _one(parts[takes_one_file])
     files = {use: paths(parts[use]) if use in parts else [] for use in _FILES[task]}
     tests = {test: paths(inner) for test, inner in _required(section, parts, "tests").items()}
     return Track(name, section.place, files, tests, _settings(parts))
 
 
 def _series(name: str, section: Section, repeats: list[Entry], teachers: list[str]) -> Iterator[System]:
-    parts, repeated = _parts(section), repeats[0].key
+    parts = _parts(section)
+    repeated = repeats[0].key
     repeats = _repeats(parts.pop(f"{repeated}s", None), repeated) or repeats
-    teacher, vary = parts.pop("teacher", None), parts.pop("vary", None)
+    teacher = parts.pop("teacher", None)
+    vary = parts.pop("vary", None)
     if teacher and _one(teacher) not in teachers:
         raise DparseError(f"{teacher.place}: a teacher is an earlier system of a parsing recipe; name one")
     settings = distinct(entry for key, inner in parts.items() for entry in inner.entries(key))

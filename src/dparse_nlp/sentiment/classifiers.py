@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dparse_nlp.adapters.context import Lstms, readings
-from dparse_nlp.sentiment.encoders import Encoder, StatesAndWords
+from dparse_nlp.adapters.devices import sent
+from dparse_nlp.sentiment.encoders import ReviewEncoder, StatesAndWords
 from dparse_nlp.sentiment.settings import SentimentSettings
 
 
 class Pooling(nn.Module):
-    """A tensor for each review gives [reviews, width]."""
+    """A module that turns a tensor for each review into [reviews, width]."""
 
     def __init__(self, inputs: int, settings: SentimentSettings) -> None:
         super().__init__()
@@ -26,7 +27,8 @@ class Presence(Pooling):
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
         terms = [torch.unique(review) for review in reviews]
         rows = torch.cat([torch.full_like(numbers, row) for row, numbers in enumerate(terms)])
-        places, ones = torch.stack([rows, torch.cat(terms)]), torch.ones_like(rows, dtype=torch.float32)
+        places = torch.stack([rows, torch.cat(terms)])
+        ones = torch.ones_like(rows, dtype=torch.float32)
         return torch.sparse_coo_tensor(places, ones, (len(reviews), self.width), check_invariants=True)
 
 
@@ -35,15 +37,30 @@ class Mean(Pooling):
         return torch.stack([review.mean(0) for review in reviews])
 
 
+class HiddenLayer(Mean):
+    """The sigmoid layer of MSDA-DAN, which both its classifier and its adversary read."""
+
+    def __init__(self, inputs: int, settings: SentimentSettings) -> None:
+        super().__init__(inputs, settings)
+        self.width = settings.dan.units
+        self.layer = nn.Linear(inputs, self.width)
+
+    def forward(self, reviews: Sequence[Tensor]) -> Tensor:
+        return torch.sigmoid(self.layer(super().forward(reviews)))
+
+
 class LastState(Pooling):
     def __init__(self, inputs: int, settings: SentimentSettings) -> None:
         super().__init__(inputs, settings)
-        self.width, self.lstm = settings.units, Lstms(inputs, settings.units, 1)
+        self.width = settings.units
+        self.lstm = Lstms(inputs, settings.units, directions=1)
 
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
-        words, lengths = torch.cat(list(reviews)), [len(review) for review in reviews]
+        words = torch.cat(list(reviews))
+        lengths = [len(review) for review in reviews]
         states: Tensor = self.lstm(words, readings(lengths, str(words.device)))
-        return states[torch.from_numpy(np.cumsum(lengths) - 1)]
+        last_words = np.cumsum(lengths) - 1
+        return states[sent(last_words, words.device)]
 
 
 class Convolution(Pooling):
@@ -51,42 +68,48 @@ class Convolution(Pooling):
 
     def __init__(self, inputs: int, settings: SentimentSettings) -> None:
         super().__init__(inputs, settings)
-        self.width, self.window = settings.filters, settings.window
+        self.width = settings.filters
+        self.window = settings.window
         self.filters = nn.Conv1d(inputs, settings.filters, settings.window)
 
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
         # One pass over the reviews end to end, dropping the windows that span two of them.
         overhang = self.window - 1
         padded = [functional.pad(review, (0, 0, 0, max(0, self.window - len(review)))) for review in reviews]
-        values = self.filters(functional.pad(torch.cat(padded).T, (0, overhang)))
-        parts = values.split([len(review) for review in padded], 1)
-        return torch.stack([part[:, : part.shape[1] - overhang].amax(1) for part in parts]).relu()
+        end_to_end = functional.pad(torch.cat(padded).T, (0, overhang))  # [inputs, words + overhang]
+        by_review = self.filters(end_to_end).split([len(review) for review in padded], 1)
+        whole_windows = [values[:, : values.shape[1] - overhang] for values in by_review]
+        return torch.stack([values.amax(1) for values in whole_windows]).relu()
 
 
 _POOLING: dict[str, type[Pooling]] = {
     "logistic": Presence,
     "nost": Mean,
+    "dan": HiddenLayer,
     "lstm": LastState,
     "cnn": Convolution,
 }
 
 
-class Classifier(nn.Module):
+class ReviewClassifier(nn.Module):
     def __init__(self, inputs: int, labels: int, settings: SentimentSettings, words: int = 0) -> None:
         """`words` is the size of the vocabulary, if each state ends in a word's number."""
         super().__init__()
+        if settings.system in ("cnn", "lstm"):  # They are given the words' numbers, and no states.
+            words = inputs
+            inputs = 0
         self.embeddings: nn.Embedding | None = None
-        if settings.system in ("cnn", "lstm"):
-            words, inputs = inputs, 0
         if words:
-            self.embeddings, inputs = nn.Embedding(words, settings.embedding), inputs + settings.embedding
+            self.embeddings = nn.Embedding(words, settings.embedding)
             nn.init.normal_(self.embeddings.weight, std=0.05)
+            inputs += settings.embedding
         self.pooling = _POOLING[settings.classifier](inputs, settings)
-        self.is_linear = isinstance(self.pooling, Presence | Mean)
-        self.dropout, self.output = nn.Dropout(settings.dropout), nn.Linear(self.pooling.width, labels)
+        self.is_linear = settings.classifier in ("logistic", "nost")
+        self.dropout = nn.Dropout(settings.dropout)
+        self.output = nn.Linear(self.pooling.width, labels)
 
     @classmethod
-    def over(cls, encoder: Encoder, labels: int, settings: SentimentSettings) -> "Classifier":
+    def over(cls, encoder: ReviewEncoder, labels: int, settings: SentimentSettings) -> "ReviewClassifier":
         words = encoder.vocabulary.width if isinstance(encoder, StatesAndWords) else 0
         return cls(encoder.width, labels, settings, words)
 
@@ -94,7 +117,9 @@ class Classifier(nn.Module):
         if self.embeddings:
             words = torch.cat(list(reviews))
             words = words.view(len(words), -1)
-            embedded = torch.cat([words[:, :-1], self.embeddings(words[:, -1].long())], 1)
+            states = words[:, :-1]
+            numbers = words[:, -1].long()
+            embedded = torch.cat([states, self.embeddings(numbers)], 1)
             reviews = torch.split(embedded, [len(review) for review in reviews])
         scores: Tensor = self.output(self.dropout(self.pooling(reviews)))
         return scores

@@ -21,7 +21,7 @@ class Labeled(NamedTuple):
     labels: list[str]
 
 
-class Data(NamedTuple):
+class ReviewData(NamedTuple):
     """The labeled source domain, and unlabeled reviews by their domain."""
 
     labeled: Reviews
@@ -31,8 +31,8 @@ class Data(NamedTuple):
 
 
 def words_of(table: Reviews, settings: SentimentSettings) -> list[list[str]]:
-    """No punctuation, as in the paper. A network reads only the end of a long review."""
-    start = 0 if settings.system == "logistic" else -settings.max_words
+    """Each review's words, without punctuation. A sequence model reads only the end of a long review."""
+    start = 0 if settings.reads_bags else -settings.max_words
     text = [_WORD.findall(normalize(review))[start:] or _NO_WORDS for review in table.texts()]
     if empty := text.count(_NO_WORDS):
         place = table.place(text.index(_NO_WORDS))
@@ -41,9 +41,14 @@ def words_of(table: Reviews, settings: SentimentSettings) -> list[list[str]]:
     return text
 
 
+def words_in(tables: Sequence[Reviews], settings: SentimentSettings) -> list[list[str]]:
+    return [words for table in tables for words in words_of(table, settings)]
+
+
 def split(table: Reviews, settings: SentimentSettings) -> tuple[Labeled, Labeled]:
     """Training and dev. Dev has a fifth of each label's reviews, the same for every system and seed."""
-    text, labels = words_of(table, settings), table.labels()
+    text = words_of(table, settings)
+    labels = table.labels()
     counts = Counter(labels)
     if len(counts) == 1:
         raise DparseError(f"{table.place(0)}: every label is {labels[0]!r}; add reviews with another")
@@ -58,9 +63,12 @@ def split(table: Reviews, settings: SentimentSettings) -> tuple[Labeled, Labeled
                 f"{count}; mend the label, or add reviews"
             )
         rows = [row for row in shuffled if labels[row] == label]
-        dev.update(rows[(settings.fold - 1) * count // FOLDS : settings.fold * count // FOLDS])
+        start = (settings.fold - 1) * count // FOLDS
+        end = settings.fold * count // FOLDS
+        dev.update(rows[start:end])
 
     def part(rows: list[int]) -> Labeled:
         return Labeled([text[row] for row in rows], [labels[row] for row in rows])
 
-    return part([row for row in range(len(text)) if row not in dev]), part(sorted(dev))
+    training = [row for row in range(len(text)) if row not in dev]
+    return part(training), part(sorted(dev))

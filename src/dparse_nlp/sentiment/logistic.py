@@ -1,6 +1,7 @@
 """L2-regularised logistic regression, with the penalty chosen on dev."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,33 +9,43 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from dparse_nlp.features.kernels import Array
+from dparse_nlp.sentiment.bags import affine
 
 _PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)
 
 
-def fit_logistic(
-    train: tuple[csr_array, Array], dev: tuple[csr_array, Array], labels: int, log: Callable[[str], None]
-) -> Array:
-    """[features + 1, labels]: the weights, and below them the biases."""
+class Design(NamedTuple):
+    features: csr_array | Array  # [reviews, features]
+    answers: Array  # Each one's label, by its number.
 
-    def log_probabilities(weights: Array, features: csr_array) -> Array:
-        result: Array = log_softmax(features @ weights[:-1] + weights[-1], axis=1)
+    def log_probabilities(self, layer: Array) -> Array:
+        result: Array = log_softmax(affine(self.features, layer), axis=1)
         return result
 
-    features, answers = train[0], np.eye(labels)[train[1]]
 
-    def objective(flat: Array, penalty: float) -> tuple[float, Array]:
-        weights = flat.reshape(-1, labels)
-        logs = log_probabilities(weights, features)
-        errors = np.exp(logs) - answers
-        gradient = np.vstack([features.T @ errors + penalty * weights[:-1], errors.sum(0)])
-        return penalty / 2 * np.square(weights[:-1]).sum() - (logs * answers).sum(), gradient.ravel()
+def fit_logistic(train: Design, dev: Design, labels: int, log: Callable[[str], None]) -> Array:
+    """The layer [features + 1, labels]: the weights, and below them the biases."""
+    one_hot = np.eye(labels)[train.answers]
 
-    weights = np.zeros((features.shape[1] + 1, labels))
-    fits: list[tuple[float, Array]] = []
+    def loss_and_gradient(flat_layer: Array, penalty: float) -> tuple[float, Array]:
+        layer = flat_layer.reshape(-1, labels)
+        weights = layer[:-1]
+        logs = train.log_probabilities(layer)
+        loss = penalty / 2 * np.square(weights).sum() - (logs * one_hot).sum()
+        errors = np.exp(logs) - one_hot
+        gradient = np.vstack([train.features.T @ errors + penalty * weights, errors.sum(0)])
+        return loss, gradient.ravel()
+
+    layer = np.zeros((train.features.shape[1] + 1, labels))
+    best_layer = layer
+    best_loss = np.inf
     for penalty in _PENALTIES:  # Each fit starts from the one before.
-        weights = minimize(objective, weights.ravel(), (penalty,), "L-BFGS-B", jac=True).x.reshape(-1, labels)
-        loss = -log_probabilities(weights, dev[0])[np.arange(len(dev[1])), dev[1]].mean()
-        log(f"logistic regression, penalty {penalty:g}: dev loss {loss:.3f}")
-        fits.append((loss, weights))
-    return min(fits, key=lambda fit: fit[0])[1]
+        optimum = minimize(loss_and_gradient, layer.ravel(), (penalty,), "L-BFGS-B", jac=True)
+        layer = optimum.x.reshape(-1, labels)
+        dev_loss = -dev.log_probabilities(layer)[np.arange(len(dev.answers)), dev.answers].mean()
+        log(f"logistic regression, penalty {penalty:g}: dev loss {dev_loss:.3f}")
+        if dev_loss >= best_loss:  # Weaker penalties overfit further, and take the longest to fit.
+            break
+        best_layer = layer
+        best_loss = dev_loss
+    return best_layer

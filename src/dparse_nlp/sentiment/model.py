@@ -12,18 +12,19 @@ from dparse_nlp.adapters.pblm.pivots import Text
 from dparse_nlp.corpora.files import StrPath
 from dparse_nlp.corpora.reviews import Reviews
 from dparse_nlp.errors import DparseError
-from dparse_nlp.pipeline.container import read_container, write_container
-from dparse_nlp.sentiment.classifiers import Classifier
+from dparse_nlp.pipeline.container import Tensors, prefixed, read_container, section, write_container
+from dparse_nlp.sentiment.bags import BagEncoder, Representation, TermVocabulary
+from dparse_nlp.sentiment.classifiers import ReviewClassifier
 from dparse_nlp.sentiment.data import words_of
-from dparse_nlp.sentiment.encoders import Encoder, States, StatesAndWords, Vocabulary, chunks, pblm_settings
+from dparse_nlp.sentiment.encoders import PblmStates, ReviewEncoder, StatesAndWords, chunks, pblm_settings
 from dparse_nlp.sentiment.settings import SentimentSettings
 
 
 class SentimentModel(NamedTuple):
     settings: SentimentSettings
     labels: list[str]
-    encoder: Encoder
-    classifier: Classifier
+    encoder: ReviewEncoder
+    classifier: ReviewClassifier
     provenance: dict[str, Any]
 
     @torch.no_grad()
@@ -35,22 +36,48 @@ class SentimentModel(NamedTuple):
         return table.with_labels(self.classify(words_of(table, self.settings)))
 
 
+def _pack_encoder(encoder: ReviewEncoder) -> tuple[dict[str, Any], Tensors]:
+    match encoder:
+        case TermVocabulary():
+            return {"terms": encoder.terms}, {}
+        case PblmStates(model=pblm):
+            return {}, {"vocabulary": pblm.index.features, "counts": pblm.counts, **weights_of(pblm, "pblm.")}
+        case StatesAndWords():
+            _, tensors = _pack_encoder(encoder.states)
+            return {"terms": encoder.vocabulary.terms}, tensors
+        case BagEncoder():
+            terms = {"terms": encoder.original.terms, "terms_of_both": encoder.both.terms}
+            return terms, prefixed(encoder.learned.tensors(), "representation.")
+
+
+def _unpack_encoder(settings: SentimentSettings, metadata: dict[str, Any], tensors: Tensors) -> ReviewEncoder:
+    def vocabulary(key: str) -> TermVocabulary:
+        return TermVocabulary(msgspec.convert(metadata[key], list[str]), settings)
+
+    if not settings.adapted:
+        return vocabulary("terms")
+    if settings.reads_bags:
+        learned = Representation.load(section(tensors, "representation."))
+        return BagEncoder(vocabulary("terms"), vocabulary("terms_of_both"), learned, settings)
+    states = PblmStates(LanguageModel(tensors["vocabulary"], tensors["counts"], pblm_settings(settings)))
+    load_weights(states.model, tensors, "pblm.")
+    return StatesAndWords(states, vocabulary("terms")) if "terms" in metadata else states
+
+
 def save(model: SentimentModel, path: StrPath) -> None:
-    settings, labels, encoder, classifier, provenance = model
-    metadata = {"sentiment": msgspec.to_builtins(settings), "labels": labels, "provenance": provenance}
-    tensors = weights_of(classifier, "classifier.")
-    if isinstance(encoder, StatesAndWords):
-        metadata["terms"], encoder = encoder.vocabulary.terms, encoder.states
-    if isinstance(encoder, Vocabulary):
-        metadata["terms"] = encoder.terms
-    else:
-        pblm = encoder.model
-        tensors |= {"vocabulary": pblm.index.features, "counts": pblm.counts, **weights_of(pblm, "pblm.")}
-    write_container(path, metadata, tensors)
+    terms, tensors = _pack_encoder(model.encoder)
+    metadata = {
+        "sentiment": msgspec.to_builtins(model.settings),
+        "labels": model.labels,
+        "provenance": model.provenance,
+        **terms,
+    }
+    write_container(path, metadata, weights_of(model.classifier, "classifier.") | tensors)
 
 
 def load(path: StrPath) -> SentimentModel:
-    name, (metadata, tensors) = os.fspath(path), read_container(path)
+    name = os.fspath(path)
+    metadata, tensors = read_container(path)
     if "sentiment" not in metadata:
         raise DparseError(
             f"{name}: this is a parser model, not a sentiment model; "
@@ -59,16 +86,11 @@ def load(path: StrPath) -> SentimentModel:
     try:
         settings = msgspec.convert(metadata["sentiment"], SentimentSettings)
         labels = msgspec.convert(metadata["labels"], list[str])
-        encoder: Encoder
-        vocabulary = Vocabulary(msgspec.convert(metadata.get("terms", []), list[str]), settings)
-        if settings.adapted:
-            encoder = States(LanguageModel(tensors["vocabulary"], tensors["counts"], pblm_settings(settings)))
-            load_weights(encoder.model, tensors, "pblm.")
-            encoder = StatesAndWords(encoder, vocabulary) if "terms" in metadata else encoder
-        else:
-            encoder = vocabulary
-        classifier = Classifier.over(encoder, len(labels), settings)
+        encoder = _unpack_encoder(settings, metadata, tensors)
+        classifier = ReviewClassifier.over(encoder, len(labels), settings)
         load_weights(classifier, tensors, "classifier.")
-        return SentimentModel(settings, labels, encoder, classifier.eval(), metadata["provenance"])
+        model = SentimentModel(settings, labels, encoder, classifier.eval(), metadata["provenance"])
+        model.classify([["word"]])  # Shows that the parts fit.
+        return model
     except (ValueError, LookupError, TypeError, RuntimeError, msgspec.ValidationError) as error:
         raise DparseError(f"{name}: the model's parts do not fit ({error!r}); train it again") from None

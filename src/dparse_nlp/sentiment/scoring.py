@@ -21,17 +21,20 @@ def accuracy(gold: Sequence[str], system: Sequence[str]) -> float:
 
 def mcnemar(only_first: int, only_second: int) -> float:
     """The exact two-sided p, from how many reviews each system alone gets right."""
-    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+    lower_tail = float(bdtr(min(only_first, only_second), only_first + only_second, 0.5))
+    return min(1.0, 2 * lower_tail)
 
 
 def score(gold: Reviews, system: Reviews, other: Reviews | None = None) -> dict[str, Any]:
-    expected, first = gold.labels(), _aligned_labels(gold, system)
+    expected = gold.labels()
+    first = _aligned_labels(gold, system)
     scores = {"reviews": len(expected), "accuracy": accuracy(expected, first)}
     if other is None:
         return scores
     second = _aligned_labels(gold, other)
     right = [(a == label, b == label) for label, a, b in zip(expected, first, second, strict=True)]
-    only_system, only_other = right.count((True, False)), right.count((False, True))
+    only_system = right.count((True, False))
+    only_other = right.count((False, True))
     return scores | {
         "other_accuracy": accuracy(expected, second),
         "difference": 100 * (only_other - only_system) / len(expected),
@@ -55,7 +58,8 @@ def _aligned_labels(gold: Reviews, system: Reviews) -> list[str]:
             f"{longer.place(shared)}: review {shared + 1} has no partner, "
             f"as the other file's last is at {shorter.place(-1)}; {_ADVICE}"
         )
-    labels, known = system.labels(), set(gold.labels())
+    labels = system.labels()
+    known = set(gold.labels())
     if strange := [row for row, label in enumerate(labels) if label not in known]:
         warnings.warn(
             f"{system.place(strange[0])}: labels that {gold.name} never has, such as "

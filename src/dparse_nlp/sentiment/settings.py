@@ -1,14 +1,32 @@
-"""The defaults suit a few thousand unlabeled reviews a domain, where the paper had tens of thousands."""
+"""The settings of `dparse sentiment`.
+
+The defaults suit a few thousand unlabeled reviews a domain, where the paper had tens of thousands.
+"""
 
 from typing import Annotated, Literal, get_args
 
 import msgspec
 
-from dparse_nlp.features.settings import Count, Dropout, Rate, Settings, Size
+from dparse_nlp.features.settings import Amount, Count, Dropout, Rate, Settings, Size
 
 FOLDS = 5
-System = Literal["pblm-cnn", "pblm-lstm", "pblm-nost", "cnn", "lstm", "logistic"]
+System = Literal[
+    "pblm-cnn", "pblm-lstm", "pblm-nost", "ae-scl-sr", "scl-mi", "msda", "msda-dan", "cnn", "lstm", "logistic"
+]
 SYSTEMS: tuple[str, ...] = get_args(System)
+# For each system: what it learns without labels, and its classifier.
+_PARTS = {
+    "pblm-cnn": ("pblm", "cnn"),
+    "pblm-lstm": ("pblm", "lstm"),
+    "pblm-nost": ("pblm", "nost"),
+    "ae-scl-sr": ("ae-scl-sr", "nost"),
+    "scl-mi": ("scl-mi", "nost"),
+    "msda": ("msda", "nost"),
+    "msda-dan": ("msda", "dan"),
+    "cnn": ("", "cnn"),
+    "lstm": ("", "lstm"),
+    "logistic": ("", "logistic"),
+}
 
 
 class NetworkSettings(Settings, frozen=True):
@@ -22,7 +40,7 @@ class NetworkSettings(Settings, frozen=True):
 
 
 class LanguageModelSettings(NetworkSettings, frozen=True):
-    """Those of `PblmSettings` that bear on a frozen language model, and what it predicts."""
+    """The settings of `PblmSettings` that bear on a frozen language model, and what it predicts."""
 
     embedding: Count = 64
     units: Count = 64
@@ -41,6 +59,35 @@ class LanguageModelSettings(NetworkSettings, frozen=True):
     word_dropout: Dropout = 0.5
 
 
+class SclSettings(Settings, frozen=True):
+    """The settings of SCL-MI and AE-SCL-SR."""
+
+    pivots: Count = 500
+    pivot_count: Count = 10
+    # SCL-MI's singular vectors, or AE-SCL-SR's hidden units and the size of its pivots' embeddings.
+    dimensions: Count = 100
+    # The representation is multiplied by this, which weighs it against the terms under one L2 penalty.
+    scale: Rate = 3.0
+    epochs: Count = 20
+    patience: Count = 1
+    learning_rate: Rate = 0.003
+
+
+class MsdaSettings(Settings, frozen=True):
+    # It reads this many of the most frequent terms. A layer holds the square of that.
+    terms: Count = 3000
+    layers: Count = 1
+    # The chance that an input is zeroed.
+    noise: Dropout = 0.7
+    scale: Rate = 1.0
+
+
+class DanSettings(Settings, frozen=True):
+    units: Count = 50
+    # Of the adversary's reversed gradient: lambda in Ganin et al. (2016).
+    weight: Amount = 0.1
+
+
 class SentimentSettings(NetworkSettings, frozen=True):
     system: System = "pblm-cnn"
     fold: Annotated[int, msgspec.Meta(ge=1, le=FOLDS)] = 1
@@ -51,14 +98,56 @@ class SentimentSettings(NetworkSettings, frozen=True):
     window: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
     # A PBLM system's network also learns embeddings from the source, and reads them beside the states.
     own_embeddings: bool = True
-    # The unigrams and bigrams of `logistic` occur this often.
+    # The unigrams and bigrams of a bag occur this often.
     min_count: Count = 10
     pblm: LanguageModelSettings = LanguageModelSettings()
+    scl: SclSettings = SclSettings()
+    msda: MsdaSettings = MsdaSettings()
+    dan: DanSettings = DanSettings()
 
     @property
-    def adapted(self) -> bool:
-        return self.system.startswith("pblm-")
+    def representation(self) -> str:
+        """What the system learns without labels, or "" if it is not adapted."""
+        representation, _ = _PARTS[self.system]
+        return representation
 
     @property
     def classifier(self) -> str:
-        return self.system.removeprefix("pblm-")
+        _, classifier = _PARTS[self.system]
+        return classifier
+
+    @property
+    def adapted(self) -> bool:
+        return bool(self.representation)
+
+    @property
+    def reads_bags(self) -> bool:
+        """Whether it sees which terms a review has, rather than the words in their order."""
+        return self.representation != "pblm" and self.classifier not in ("cnn", "lstm")
+
+    @property
+    def term_order(self) -> int:
+        """The most words in a term."""
+        return 2 if self.reads_bags else 1
+
+    def of_encoder(self) -> tuple[object, ...]:
+        """The settings that the encoder depends on."""
+        sections = {"pblm": self.pblm, "scl-mi": self.scl, "ae-scl-sr": self.scl, "msda": self.msda}
+        reading = self.min_count if self.reads_bags else self.max_words
+        return (
+            self.representation,
+            sections.get(self.representation),
+            self.reads_bags,
+            reading,
+            self.fold,
+            self.seed,
+        )
+
+    def in_effect(self) -> tuple[object, ...]:
+        """The settings that the result depends on: none of another system's sections."""
+        top = {
+            name: value
+            for name, value in msgspec.structs.asdict(self).items()
+            if not isinstance(value, Settings)
+        }
+        return top, self.of_encoder(), self.dan if self.classifier == "dan" else None

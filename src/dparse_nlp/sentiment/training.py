@@ -1,8 +1,6 @@
 """Trains a system in the paper's two steps: the encoder, and then the classifier on the source domain."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,137 +8,134 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn import functional
 
-from dparse_nlp.adapters.pblm.network import LanguageModel
-from dparse_nlp.adapters.pblm.pivots import choose_document_pivots
-from dparse_nlp.adapters.pblm.pretraining import EarlyStopping, Objective, Schedule, predict_pivots
+from dparse_nlp.adapters.devices import sent
+from dparse_nlp.adapters.epochs import Epochs, Moment
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.reviews import Reviews
-from dparse_nlp.errors import DparseError
 from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.sentiment.classifiers import Classifier
-from dparse_nlp.sentiment.data import Data, Labeled, split, words_of
-from dparse_nlp.sentiment.encoders import Encoder, States, StatesAndWords, Vocabulary, pblm_settings
-from dparse_nlp.sentiment.logistic import fit_logistic
+from dparse_nlp.sentiment.adversary import DomainAdversary
+from dparse_nlp.sentiment.bags import TermVocabulary
+from dparse_nlp.sentiment.classifiers import ReviewClassifier
+from dparse_nlp.sentiment.data import Labeled, ReviewData, split, words_in
+from dparse_nlp.sentiment.encoders import PblmStates, ReviewEncoder, StatesAndWords
+from dparse_nlp.sentiment.logistic import Design, fit_logistic
 from dparse_nlp.sentiment.model import SentimentModel
+from dparse_nlp.sentiment.pretraining import fit_encoder
 from dparse_nlp.sentiment.scoring import accuracy
 from dparse_nlp.sentiment.settings import SentimentSettings
 from dparse_nlp.training.stages import fingerprint
 
-Examples = tuple[list[Tensor], Array]
+
+class EncodedReviews(NamedTuple):
+    reviews: list[Tensor]
+    answers: Array  # Each one's label, by its number.
+    lengths: Array  # In words.
 
 
-def train(settings: SentimentSettings, data: Data, run: Run, device: str = "cpu") -> SentimentModel:
+def train(settings: SentimentSettings, data: ReviewData, run: Run, device: str = "cpu") -> SentimentModel:
     training, dev = split(data.labeled, settings)
     run.log(f"fold {settings.fold}: {len(training.text):,} reviews to train on, {len(dev.text):,} for dev")
     encoder = fit_encoder(settings, training, data, run, device)
-    model = fit_classifier(settings, encoder, training, dev, run, device)
+    model = fit_classifier(settings, encoder, training, dev, data, run, device)
+    tables_by_use = data._asdict() | {"labeled": [data.labeled]}
     model.provenance["data"] = [
-        _describe(use, table)
-        for use, tables in (data._asdict() | {"labeled": [data.labeled]}).items()
-        for table in tables
+        _describe(use, table) for use, tables in tables_by_use.items() for table in tables
     ]
     return model
 
 
-def fit_encoder(settings: SentimentSettings, training: Labeled, data: Data, run: Run, device: str) -> Encoder:
-    """The three PBLM systems get the same encoder, and so may share one."""
-    if not settings.adapted:
-        return Vocabulary.for_text(training.text, settings)
-    if not data.target:
-        raise DparseError(
-            f"{settings.system} learns from reviews of the target domain; name them with --unlabeled FILE, "
-            "or choose an unadapted --system, such as logistic"
-        )
-    target, source, other = (
-        [words for table in tables for words in words_of(table, settings)]
-        for tables in (data.target, data.source, data.other)
-    )
-    source, pblm = training.text + source, settings.pblm
-    labeled = zip(training.text, training.labels, strict=True)
-    pivots = choose_document_pivots(source, target, labeled, pblm.pivots, pblm.order, pblm.pivot_count)
-    if not pivots:
-        raise DparseError(
-            f"no word occurs {pblm.pivot_count} times in both domains, so there are no pivots; "
-            "give more reviews, or lower pblm.pivot_count"
-        )
-    run.log(f"{len(pivots):,} pivots, first of all: {', '.join(map(' '.join, list(pivots)[:10]))}")
-    torch.manual_seed(settings.seed)
-    text = source + target + other
-    model = LanguageModel.for_text(text, pblm_settings(settings)).to(device)
-    schedule = Schedule(pblm.batch_words, pblm.learning_rate, decay=False)
-    objective = Objective({pivot: pivot for pivot in pivots}, pblm.horizon)
-    if pblm.target == "polarity":
-        sizes = len(source), len(target), *(len(table.rows) for table in data.other)
-        objective = Objective(pivots, pblm.horizon, np.repeat(range(len(sizes)), sizes).tolist())
-    predict_pivots(model, text, objective, device, replace(run, seed=settings.seed), schedule)
-    return States(model)
+def _describe(use: str, table: Reviews) -> dict[str, Any]:
+    labels = table.labels() if use == "labeled" else None
+    checksum = fingerprint((table.texts(), labels))
+    return {"use": use, "name": table.name, "reviews": len(table.rows), "checksum": checksum}
 
 
 def fit_classifier(
-    settings: SentimentSettings, encoder: Encoder, training: Labeled, dev: Labeled, run: Run, device: str
+    settings: SentimentSettings,
+    encoder: ReviewEncoder,
+    training: Labeled,
+    dev: Labeled,
+    data: ReviewData,
+    run: Run,
+    device: str,
 ) -> SentimentModel:
+    """The second step. Of `data`, only MSDA-DAN reads anything: the target's text."""
     torch.manual_seed(settings.seed)
     labels = sorted(set(training.labels))
-    if isinstance(encoder, States) and settings.own_embeddings and settings.classifier != "nost":
-        encoder = StatesAndWords(encoder, Vocabulary.for_text(training.text, settings))
-    classifier = Classifier.over(encoder, len(labels), settings).to(device)
-    seen, held_out = (
-        (encoder(part.text, device), np.array([labels.index(label) for label in part.labels]))
-        for part in (training, dev)
-    )
+    if isinstance(encoder, PblmStates) and settings.own_embeddings and settings.classifier != "nost":
+        encoder = StatesAndWords(encoder, TermVocabulary.for_text(training.text, settings))
+    classifier = ReviewClassifier.over(encoder, len(labels), settings).to(device)
+
+    def encoded(part: Labeled) -> EncodedReviews:
+        answers = np.array([labels.index(label) for label in part.labels])
+        return EncodedReviews(
+            encoder(part.text, device), answers, np.array([len(words) for words in part.text])
+        )
+
+    adversary = None
+    if settings.classifier == "dan":
+        target = encoder(words_in(data.target, settings), device)
+        adversary = DomainAdversary(settings.dan.units, settings.dan.weight, target, settings.seed).to(device)
     if classifier.is_linear:
-        _fit_output_layer(classifier, seen, held_out, run)
+        _fit_output_layer(classifier, encoded(training), encoded(dev), run)
     else:
-        _fit_network(classifier, seen, held_out, settings, run)
+        fit_network(classifier, encoded(training), encoded(dev), adversary, settings, run)
     model = SentimentModel(settings, labels, encoder, classifier.cpu().eval(), {})
     model.provenance["dev_accuracy"] = accuracy(dev.labels, model.classify(dev.text))
     return model
 
 
-def _describe(use: str, table: Reviews) -> dict[str, Any]:
-    content = table.texts(), table.labels() if use == "labeled" else None
-    return {"use": use, "name": table.name, "reviews": len(table.rows), "checksum": fingerprint(content)}
+def _fit_output_layer(
+    classifier: ReviewClassifier, training: EncodedReviews, dev: EncodedReviews, run: Run
+) -> None:
+    def pooled(examples: EncodedReviews) -> Design:
+        rows = classifier.pooling(examples.reviews).cpu().double()
+        if not rows.is_sparse:
+            return Design(rows.numpy(), examples.answers)
+        rows = rows.coalesce()
+        places = tuple(rows.indices().numpy())
+        return Design(csr_array((rows.values().numpy(), places), rows.shape), examples.answers)
+
+    fitted = fit_logistic(pooled(training), pooled(dev), classifier.output.out_features, run.log)
+    layer = torch.from_numpy(fitted)
+    classifier.output.load_state_dict({"weight": layer[:-1].T, "bias": layer[-1]})
 
 
-def _fit_output_layer(classifier: Classifier, training: Examples, dev: Examples, run: Run) -> None:
-    def pooled(reviews: Sequence[Tensor], answers: Array) -> tuple[csr_array, Array]:
-        rows = classifier.pooling(reviews).cpu().to_sparse().coalesce()
-        return csr_array((rows.values().double().numpy(), tuple(rows.indices().numpy())), rows.shape), answers
-
-    fitted = torch.from_numpy(
-        fit_logistic(pooled(*training), pooled(*dev), classifier.output.out_features, run.log)
-    )
-    classifier.output.load_state_dict({"weight": fitted[:-1].T, "bias": fitted[-1]})
-
-
-def _fit_network(
-    classifier: Classifier, training: Examples, dev: Examples, settings: SentimentSettings, run: Run
+def fit_network(
+    classifier: ReviewClassifier,
+    training: EncodedReviews,
+    dev: EncodedReviews,
+    adversary: DomainAdversary | None,
+    settings: SentimentSettings,
+    run: Run,
 ) -> None:
     rng = np.random.default_rng(settings.seed)
-    adam = torch.optim.Adam(classifier.parameters(), settings.learning_rate, fused=True)
+    parameters = [*classifier.parameters(), *(adversary.parameters() if adversary else ())]
+    adam = torch.optim.Adam(parameters, settings.learning_rate, fused=True)
 
-    def batches(examples: Examples) -> list[Array]:
-        return shuffled_batches(np.array([len(review) for review in examples[0]]), settings.batch_words, rng)
+    def batches(examples: EncodedReviews) -> list[Array]:
+        return shuffled_batches(examples.lengths, settings.batch_words, rng)
 
-    def loss(examples: Examples, chosen: Array) -> Tensor:
+    def label_loss(examples: EncodedReviews, chosen: Array) -> Tensor:
         """Summed, so that a review weighs the same in a batch of a few long ones as among many."""
-        scores = classifier([examples[0][row] for row in chosen])
-        answers = torch.as_tensor(examples[1][chosen], device=scores.device)
-        return functional.cross_entropy(scores, answers, reduction="sum")
+        scores = classifier([examples.reviews[row] for row in chosen])
+        return functional.cross_entropy(
+            scores, sent(examples.answers[chosen], scores.device), reduction="sum"
+        )
 
-    stopping = EarlyStopping(classifier, settings.patience)
-    for epoch in range(1, settings.epochs + 1):
-        heading = f"{settings.classifier}, epoch {epoch}/{settings.epochs}"
-        classifier.train()
-        for chosen in run.track(batches(training), heading):
-            loss(training, chosen).backward()  # type: ignore[no-untyped-call]
-            adam.step()
-            adam.zero_grad()
-        classifier.eval()
-        with torch.no_grad():
-            dev_loss = sum(loss(dev, chosen).item() for chosen in batches(dev)) / len(dev[1])
-        run.log(f"{heading}: dev loss {dev_loss:.3f}")
-        if stopping.should_stop(dev_loss):
-            break
-    stopping.restore_best()
+    def learn(chosen: Array, moment: Moment) -> None:
+        loss = label_loss(training, chosen)
+        if adversary:
+            # A batch's reviews are of like length, by which the adversary could tell them from the target's.
+            source = [training.reviews[row] for row in rng.integers(len(training.reviews), size=len(chosen))]
+            loss = loss + adversary(classifier.pooling, source)
+        loss.backward()  # type: ignore[no-untyped-call]
+        adam.step()
+        adam.zero_grad()
+
+    def dev_loss() -> float:
+        return sum(label_loss(dev, chosen).item() for chosen in batches(dev)) / len(dev.answers)
+
+    epochs = Epochs(settings.classifier, settings.epochs, run, settings.patience)
+    epochs.train_module(classifier, lambda: batches(training), learn, dev_loss)

@@ -1,0 +1,101 @@
+"""Reviews as bags of terms, and the layers that SCL-MI, AE-SCL-SR and MSDA put over them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from scipy.special import expit
+from torch import Tensor
+
+from dparse_nlp.adapters.pblm.pivots import Text, ngram_counts, ngrams
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.sentiment.settings import SentimentSettings
+
+UNKNOWN = 0
+_MIN_WORD_COUNT = 2
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "scl-mi": np.asarray,
+    "ae-scl-sr": expit,
+    "msda": np.tanh,
+}
+
+
+class TermVocabulary:
+    """Numbers for the words and, where a system reads bags, for the bigrams too. They start at 1."""
+
+    def __init__(self, terms: list[str], settings: SentimentSettings) -> None:
+        self.terms = terms
+        self.width = len(terms) + 1
+        self.numbers = {term: number for number, term in enumerate(terms, 1)}
+        self._order = settings.term_order
+
+    @classmethod
+    def for_text(cls, text: Text, settings: SentimentSettings) -> TermVocabulary:
+        least = settings.min_count if settings.reads_bags else _MIN_WORD_COUNT
+        counts = ngram_counts(text, settings.term_order)
+        return cls(sorted(" ".join(ngram) for ngram, count in counts.items() if count >= least), settings)
+
+    def numbered(self, words: Sequence[str]) -> list[int]:
+        return [self.numbers.get(" ".join(ngram), UNKNOWN) for _, ngram in ngrams(words, self._order)]
+
+    def presence(self, text: Text) -> csr_array:
+        """A binary matrix [reviews, width] of the terms that each review has."""
+        bags = [np.unique(self.numbered(words)) for words in text]
+        row_starts = np.cumsum([0, *map(len, bags)])
+        ones = np.ones(row_starts[-1], np.float32)
+        return csr_array((ones, np.concatenate(bags), row_starts), shape=(len(text), self.width))
+
+    def __call__(self, text: Text, device: str) -> list[Tensor]:
+        return [torch.tensor(self.numbered(words), device=device) for words in text]
+
+
+def affine(inputs: Array, layer: Array) -> Array:
+    """x W + b, where the layer's last row is b."""
+    outputs: Array = inputs @ layer[:-1] + layer[-1]
+    return outputs
+
+
+class Representation(NamedTuple):
+    """Layers over some of the terms. The outputs of all layers, side by side, represent a review."""
+
+    columns: Array  # The numbers of the terms that the first layer reads.
+    layers: list[Array]  # Each [inputs + 1, outputs].
+
+    def tensors(self) -> dict[str, Array]:
+        return {"columns": self.columns} | {f"layer{i}": layer for i, layer in enumerate(self.layers)}
+
+    @classmethod
+    def load(cls, tensors: dict[str, Array]) -> Representation:
+        return cls(tensors["columns"], [tensors[f"layer{i}"] for i in range(len(tensors) - 1)])
+
+
+class BagEncoder:
+    """For each review one row: the terms that `logistic` would see, and the representation beside them."""
+
+    def __init__(
+        self,
+        original: TermVocabulary,
+        both: TermVocabulary,
+        learned: Representation,
+        settings: SentimentSettings,
+    ) -> None:
+        """`both` has the terms of both domains, which `learned` reads."""
+        self.original = original
+        self.both = both
+        self.learned = learned
+        self.width = original.width + sum(layer.shape[-1] for layer in learned.layers)
+        self._activation = _ACTIVATIONS[settings.representation]
+        self._scale = settings.msda.scale if settings.representation == "msda" else settings.scl.scale
+
+    def __call__(self, text: Text, device: str) -> list[Tensor]:
+        parts = [self.original.presence(text).toarray()]
+        hidden = self.both.presence(text)[:, self.learned.columns]
+        for layer in self.learned.layers:
+            hidden = self._activation(affine(hidden, layer))
+            parts.append(self._scale * hidden)
+        rows = torch.tensor(np.hstack(parts), dtype=torch.float32, device=device)
+        return list(torch.split(rows, 1))
