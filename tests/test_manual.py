@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from dparse_nlp.adapters import AdapterSettings
 from dparse_nlp.adapters.registry import BUILT_IN, adapter_class
 from dparse_nlp.cli import main
 from dparse_nlp.experiment.recipe import Recipe
+from dparse_nlp.features.settings import Learning
 from dparse_nlp.pipeline.config import Config, Entry, core_defaults, leaves
 from dparse_nlp.pipeline.config_text import read_config
 
@@ -72,16 +74,23 @@ def test_the_recipe_loads(tmp_path):
     assert adapters == ["raw", "pblm", "raw", "dbn", "dbn"]
 
 
-def test_every_setting_is_explained():
-    manual = text("docs/cli.md") + text("docs/adapting.md")
-    sections = [core_defaults(), *(adapter_class(name).Settings() for name in BUILT_IN)]
-    names = {key.rpartition(".")[2] for section in sections for key, _, _ in leaves(section)}
-    assert {name for name in names if f"{name}`" not in manual} == {
-        "adapter",
-        "seed",
-        "keep_tags",
-        "self_train",
-    }
+def test_every_setting_is_explained_under_its_whole_key():
+    """Keys that many sections share stand once: those of a classifier, an adapter and a DBN's stage."""
+    manual = "".join(map(text, PAGES))
+    keys = {key for key, _, _ in leaves(core_defaults())}
+    keys |= {key for name in BUILT_IN for key, _, _ in leaves(adapter_class(name).Settings(), f"{name}.")}
+
+    def spellings(key):
+        section, _, name = key.rpartition(".")
+        yield key
+        if section in BUILT_IN and name in AdapterSettings.__struct_fields__:
+            yield f"ADAPTER.{name}"
+        if section.partition(".")[0] not in BUILT_IN and name in Learning.__struct_fields__:
+            yield f"COMPONENT.{name}"
+        if section.startswith("dbn.") and f"`{section}`" in manual:
+            yield name
+
+    assert {key for key in keys if not any(f"`{form}`" in manual for form in spellings(key))} == set()
 
 
 @pytest.mark.parametrize("name", main.list_commands(None))

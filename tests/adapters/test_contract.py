@@ -25,6 +25,7 @@ VARIANTS = {
         {"dbn.tune": True, "dbn.masking": 0.3, "dbn.raw_dropout": 0.1, "dbn.tasks": "tagger"},
     ),
     "dbn, latent only": ("dbn", {"dbn.latent_only": True, "dbn.hidden": 0, "dbn.splitting": "s2"}),
+    "encoder, tuned": ("encoder", {"encoder.tune": True}),
     "pblm, as in the paper": (
         "pblm",
         {"pblm.ranking": "mutual-information", "pblm.context_layers": 0, "pblm.hidden": 0}
@@ -88,6 +89,21 @@ def test_its_output_reaches_the_classifiers(trained, config, model):
             continue
         dense = trained.classifiers[task].dense
         assert np.any(dense.output if dense.output is not None else dense.bias), task
+
+
+def test_its_output_depends_on_its_input_and_changes_the_scores(trained, data):
+    """Constant states would reach the classifiers too, as a second bias."""
+    batch = trained.analyse(data.dev, trained.config.options()).batch
+    states = trained.adapter.encode(batch.forms)
+    for task in (task for task in trained.tasks if task.name in trained.adapted):
+        samples = task.decisions(batch, None, np.random.default_rng(0)).samples
+        classifier = trained.classifiers[task.name]
+        if classifier.dense and len(samples) > 10:
+            _, dense = trained.adapter.transform(task.name, samples)
+            projection = classifier.dense.project(states)
+            # Among real words alone, since the root and a missing word have weights of their own.
+            scores = classifier.dense.scores(projection, np.maximum(samples.anchors, 0), dense)
+            assert scores.std(0).max() > 1e-4, task.name
 
 
 def test_saving_and_loading_keeps_every_score(trained, data, tmp_path):

@@ -87,7 +87,7 @@ def test_kept_tags_come_from_the_p_columns(dparse, quick_flags, tmp_path):
     ("arguments", "message"),
     [
         ("-o missing/model", "missing/model: cannot write it"),
-        ("--train treebank -o treebank", "the model needs a file of its own"),
+        ("--train treebank -o treebank", "writing it would replace the input"),
         ("--dev treebank", "name it with --train"),
         ("--train treebank --adapter dbn", "name it with --unlabeled"),
         ("--train treebank --self-train", "name it with --unlabeled"),

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dparse_nlp import DparseError
+from dparse_nlp import DparseError, DparseWarning
 from dparse_nlp.adapters import Run
 from dparse_nlp.components.options import Options
 from dparse_nlp.corpora.sentence import EMPTY, Argument, Frame
@@ -101,7 +101,8 @@ def test_a_teacher_of_another_scheme_is_refused(model, data, quick_config):
 
 def test_a_student_learns_no_layer_that_its_treebank_lacks(model, data, quick_config):
     bare = [replace(sentence, frames=None, xpos=[EMPTY] * len(sentence)) for sentence in data.train]
-    student = train(quick_config(), Data(bare, unlabeled=data.unlabeled), Run(), teacher=model).model
+    with pytest.warns(DparseWarning, match="the teacher's are dropped.*teaching.roles=true"):
+        student = train(quick_config(), Data(bare, unlabeled=data.unlabeled), Run(), teacher=model).model
     assert (student.providing("frames"), student["tagger"].columns) == (None, ["lemmas", "upos"])
 
 
@@ -112,3 +113,12 @@ def test_sparse_weight_scales_only_the_adapted_classifiers(data, quick_config, s
 
     whole = scales(1)
     assert scales(0.5) == whole | {"parser": whole["parser"] / 2}
+
+
+def test_a_teachers_roles_can_be_kept_and_its_other_labels_are_named(model, data, quick_config):
+    renamed = {"amod": "amod:attr"}
+    bare = [replace(s, frames=None, deprels=[renamed.get(d, d) for d in s.deprels]) for s in data.train]
+    config = quick_config({"teaching.roles": True})
+    with pytest.warns(DparseWarning, match="only the teacher has amod; only the treebank has amod:attr"):
+        student = train(config, Data(bare, unlabeled=data.unlabeled), Run(), teacher=model).model
+    assert score(data.dev, student.pipe(data.dev)).sem_f1 > 40

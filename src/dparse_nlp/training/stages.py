@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import importlib
+import sys
 import time
 from collections.abc import Callable
 from functools import cache
@@ -33,7 +33,10 @@ def fingerprint(*inputs: object) -> str:
 @cache
 def _sources_beside(module: str) -> str:
     """A hash of a module's package, or of the module alone if it is in none."""
-    path = Path(importlib.import_module(module).__file__ or "")
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file is None:  # As for a class that is defined in a notebook.
+        return module
+    path = Path(file)
     is_packaged = path.with_name("__init__.py").exists()
     sources = sorted(path.parent.glob("*.py")) if is_packaged else [path]
     return fingerprint([source.read_bytes() for source in sources if source.is_file()])
