@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,9 @@ from dparse_nlp.adapters.encoder.adapter import EncoderAdapter, EncoderSettings
 from dparse_nlp.adapters.encoder.graph import EncoderGraph
 from dparse_nlp.adapters.encoder.pieces import PieceCutter
 from dparse_nlp.adapters.encoder.weights import EncoderWeights, as_tensor
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.pipeline.model_file import save
+from dparse_nlp.training.train import train
 
 
 def loaded(tensors):
@@ -239,3 +243,27 @@ def test_a_tokenizer_cannot_name_a_file_or_reach_past_the_embeddings(stored, tmp
         with_vocabulary(str(tmp_path / "vocab.txt"))
     beyond = with_vocabulary({"[UNK]": 1, "a": 10**6})
     np.testing.assert_array_equal(beyond.encode([["a"]]), beyond.encode([["b"]]))
+
+
+def test_a_tuned_model_is_one_file_that_parses_alone(tiny_encoder, data, quick_config, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    own = {"tune": True, "name": str(folder), "epochs": 1, "hidden": 8}
+    settings = {"adapter": "encoder", "no_srl": True} | {
+        f"encoder.{key}": value for key, value in own.items()
+    }
+    model = train(quick_config(settings), data, Run(), device="cpu").model
+    save(model, tmp_path / "model")
+    shutil.rmtree(folder)
+
+    program = """
+import sys
+import dparse_nlp
+(sentence,) = dparse_nlp.load(sys.argv[1])("The council met on Monday.")
+print(list(sentence.heads))
+print(sorted({"torch", "transformers", "onnx", "onnxruntime"} & sys.modules.keys()))
+"""
+    command = [sys.executable, "-c", program, tmp_path / "model"]
+    heads, imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    (expected,) = model.pipe([Sentence.from_forms("The council met on Monday .".split())])
+    assert json.loads(heads) == list(expected.heads)
+    assert imported == "['onnxruntime']"
