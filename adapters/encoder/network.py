@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from functools import cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from dparse_nlp.adapters.devices import has_bfloat16, sent
 from dparse_nlp.adapters.encoder.pieces import PackedPieces, ranges
 from dparse_nlp.adapters.encoder.weights import CAPITALIZATIONS, Architecture, EncoderWeights
 from dparse_nlp.features.kernels import Array
@@ -43,19 +43,10 @@ def _slots(window_lengths: Array) -> tuple[Array, int, int]:
     return ranges(np.array(starts), window_lengths), -(-free // row_length), row_length
 
 
-def _sent(arrays: list[Array], device: torch.device) -> tuple[Tensor, ...]:
-    """Arrays of whole numbers on the device, by one copy that does not wait for its queue."""
-    joined = torch.from_numpy(np.concatenate(arrays, dtype=np.int64)).to(device, non_blocking=True)
+def _sent_together(arrays: list[Array], device: torch.device) -> tuple[Tensor, ...]:
+    """Arrays of whole numbers on the device, by one copy."""
+    joined = sent(np.concatenate(arrays, dtype=np.int64), device)
     return joined.split([len(array) for array in arrays])  # type: ignore[no-any-return, no-untyped-call]
-
-
-@cache
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware has it. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0) and torch.version.hip is None
-    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return device.type == "cpu" and supported is not None and bool(supported())
 
 
 def _dropped(states: Tensor, share: float) -> Tensor:
@@ -163,9 +154,13 @@ class EncoderNetwork(nn.Module):
         slot_windows[slots] = np.repeat(np.arange(len(packed.window_lengths)), packed.window_lengths)
         words = np.repeat(np.arange(len(packed.word_sizes)), packed.word_sizes)
 
-        ids, positions, cases = _sent([packed.ids, packed.positions, packed.capitalizations], device)
-        slot_of_piece, piece_of_slot, window_of_slot = _sent([slots, slot_pieces, slot_windows], device)
-        answering, word_of_piece, word_sizes = _sent([packed.answering, words, packed.word_sizes], device)
+        ids, positions, cases = _sent_together([packed.ids, packed.positions, packed.capitalizations], device)
+        slot_of_piece, piece_of_slot, window_of_slot = _sent_together(
+            [slots, slot_pieces, slot_windows], device
+        )
+        answering, word_of_piece, word_sizes = _sent_together(
+            [packed.answering, words, packed.word_sizes], device
+        )
 
         window_of_slot = window_of_slot.view(row_count, 1, row_length)
         is_across = window_of_slot.unsqueeze(3) != window_of_slot.unsqueeze(2)

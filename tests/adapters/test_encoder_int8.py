@@ -259,7 +259,7 @@ def test_a_tuned_model_is_one_file_that_parses_alone(tiny_encoder, data, quick_c
 import sys
 import dparse_nlp
 (sentence,) = dparse_nlp.load(sys.argv[1])("The council met on Monday.")
-print(list(sentence.heads))
+print([word.head for word in sentence.words])
 print(sorted({"torch", "transformers", "onnx", "onnxruntime"} & sys.modules.keys()))
 """
     command = [sys.executable, "-c", program, tmp_path / "model"]

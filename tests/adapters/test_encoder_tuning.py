@@ -181,11 +181,12 @@ class OneDevice(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("finished", [False, True])
-def test_a_step_stays_on_its_device_and_reads_nothing_back(tiny_encoder, finished):
+def test_a_step_stays_on_its_device_and_reads_nothing_back(tiny_encoder, finished, monkeypatch):
     """The meta device holds no values, so whatever would wait for a GPU fails on it."""
     adapter = tuned(tiny_encoder)
     if finished:
         adapter.finish()
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
     adapter.device = "meta"
     parameters = adapter.parameters("parser")
     with OneDevice():
