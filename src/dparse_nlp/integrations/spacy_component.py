@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 _MODEL_FILE = "model.dparse"
 
-Doc.set_extension("frames", getter=frames_of, force=True)
+# Stored Docs then have their frames in a program that never adds the component.
+if not Doc.has_extension("frames"):
+    Doc.set_extension("frames", getter=frames_of)
 
 
 class DparseComponent:
@@ -39,6 +41,7 @@ class DparseComponent:
 
         if not set(keep) <= {"tags", "trees"}:
             raise DparseError(f"keep holds tags or trees, not {keep}")
+        Doc.set_extension("frames", getter=frames_of, force=True)
         self._model_name = model
         self._keep = frozenset(keep)
         self._options = checked_options(srl=srl, predicate_tags=predicate_tags, beam=beam)

@@ -63,7 +63,7 @@ def parse_on_cluster(
     finally:
         remove_leftovers(folder, [task.target for task in tasks])
     if findings.words:
-        findings.report(job)
+        findings.report(_on_cpu(job))
     if failures:
         raise DparseError(
             f"{folder}: {failures:,} of {len(tasks):,} files failed; mend that and run this again"
@@ -109,6 +109,11 @@ def _output_name(job: Job, source: Path) -> str:
     return f"{stem}.{job.to or 'conllu'}{compression}"
 
 
+def _on_cpu(job: Job) -> Job:
+    """For the client, which need not have the workers' GPU."""
+    return job._replace(stored=job.stored._replace(device="cpu"))
+
+
 def _dask() -> Any:
     """The module `distributed`, most of which has no types."""
     try:
@@ -121,7 +126,7 @@ def _dask() -> Any:
 def _run(address: str, job: Job, tasks: list[FileTask], log: Callable[[str], None]) -> Iterator[Ended]:
     """Each task as it ends."""
     dask = _dask()
-    check_job(job)  # A bad model fails once here, and not once for each file.
+    check_job(_on_cpu(job))  # A bad model fails once here, and not once for each file.
     make_folder(tasks[0].target.parent)
     require_writable(tasks[0].target)
     try:

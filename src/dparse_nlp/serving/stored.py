@@ -48,7 +48,7 @@ class StoredModel(NamedTuple):
         return _load_once(self)
 
 
-_load_once = lru_cache(1)(StoredModel.load)
+_load_once = lru_cache(2)(StoredModel.load)
 
 
 def _version(path: str) -> tuple[int, int] | None:
