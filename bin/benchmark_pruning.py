@@ -25,18 +25,20 @@ THRESHOLDS = (0.0, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08, 0.12)
 
 def main(treebank: str, dev: str, kept: str | None = None) -> None:
     # The jackknifed tags that the parser learns from stay the same whatever the default is.
-    config = Config.of(Entry("", f"{task}.prune", 0.08) for task in ("tagger", "parser"))
+    entries = [Entry("", f"{component}.prune", 0.08) for component in ("tagger", "parser")]
+    config = Config.of([*entries, Entry("", "no_srl", True)])
     data = Data.read([treebank], dev)
-    data.train, run = [replace(sentence, frames=None) for sentence in data.train], Run(config.core.seed)
-    pipeline = Course(config, data, [], run, Stages(Path(kept) if kept else None, resume=True), "cpu")
-    model, learners = pipeline.train_raw(), {}
-    for task in model.tasks:
-        trainer = Trainer([task], pipeline.corpus, RAW, run)
+    run = Run(config.core.seed)
+    course = Course(config, data, [], run, Stages(Path(kept) if kept else None, resume=True), "cpu")
+    model = course.train_raw()
+    learners = {}
+    for task in [*model["tagger"].tasks, *model["parser"].tasks]:
+        trainer = Trainer([task], course.corpus, RAW, run)
         trainer.train(task.name, task.settings.epochs)
         learners |= trainer.sparse
 
     def parsed(classifiers: Classifiers) -> list[Sentence]:
-        return list(replace(model, classifiers=classifiers).pipe(data.dev))
+        return list(replace(model, classifiers=model.classifiers | classifiers).pipe(data.dev))
 
     whole = parsed({name: learner.averaged() for name, learner in learners.items()})
     print(f"float32, unpruned: LAS {score(data.dev, whole).las:.2f}")

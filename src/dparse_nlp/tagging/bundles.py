@@ -16,6 +16,7 @@ from dparse_nlp.tagging.tags import NO_TAG
 from dparse_nlp.tagging.word_tables import Tally, WordTable, votes_of
 
 NO_BUNDLE = -1
+EMPTY_BUNDLE = 0
 # The value of a feature that a bundle lacks.
 ABSENT = ""
 
@@ -33,8 +34,8 @@ _PARTS = {
 ATTRIBUTES = ("feats", *_PARTS)
 
 # A value that fewer of a tag's words have, such as Typo=Yes, goes only to the words that were seen with it.
-_PRODUCTIVE_SHARE = 0.005
-_SETTLING_VOTES = 5
+_PRODUCTIVE_SHARE = 0.002
+_SETTLING_VOTES = 12
 _SETTLING_SHARE = 0.98
 _SCATTER = np.uint32(0x9E3779B1)
 
@@ -102,8 +103,8 @@ def learn_bundles(
     given = given_bundles(corpus.sentences, {bundle: number for number, bundle in enumerate(bundles)})
 
     # Where a trained model always gives a tag features, an empty cell is one that was left out.
-    always_filled = [tag for tag, own in enumerate(earlier.candidates) if own and 0 not in own]
-    is_left_out = (given == 0) & np.isin(tags, always_filled)
+    always_filled = [tag for tag, own in enumerate(earlier.candidates) if own and EMPTY_BUNDLE not in own]
+    is_left_out = (given == EMPTY_BUNDLE) & np.isin(tags, always_filled)
     words = np.flatnonzero((given != NO_BUNDLE) & (tags != NO_TAG) & ~is_left_out)
     votes = votes_of(corpus)[words]
 

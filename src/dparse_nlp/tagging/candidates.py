@@ -6,11 +6,10 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dparse_nlp.corpora.sentence import EMPTY
 from dparse_nlp.features.words import hash_text
-from dparse_nlp.tagging.dictionary import Dictionary, word_class
-from dparse_nlp.tagging.edits import CASINGS, UNCHANGED, Casing, Edit, cased, plain
-from dparse_nlp.tagging.tags import main_tag
+from dparse_nlp.tagging.dictionary import Dictionary, has_class
+from dparse_nlp.tagging.edits import CASINGS, LONGEST_SUFFIX, UNCHANGED, Casing, Edit, cased, plain
+from dparse_nlp.tagging.tags import main_tag, word_class
 
 
 class Facts(NamedTuple):
@@ -25,6 +24,7 @@ class Facts(NamedTuple):
     listed: int  # By a lexicon: 0, 1 in another word class, or 2 in this one.
     otherTag: int
     doubled: int  # Whether the cut falls between two like letters, as in stop|ped.
+    likeness: int  # The logarithm of the number of other forms in this class whose lemma ends alike.
     length: int
     cut: int  # How many letters go.
     cutStart: int
@@ -33,8 +33,8 @@ class Facts(NamedTuple):
     end3: int
 
 
-# The values of `Facts.source`. SEEN is for the treebank's commonest lemma, and SEEN + 1 for its others.
-GUESSED, LISTED, SEEN = range(3)
+# The values of `Facts.source`. SEEN is for the treebank's commonest lemma, and ALSO_SEEN for its others.
+GUESSED, LISTED, SEEN, ALSO_SEEN = range(4)
 IN_THIS_CLASS = 2
 
 _PACKED_FACTS = struct.Struct(f"={len(Facts._fields)}I")
@@ -42,7 +42,6 @@ _PACKED_FACTS = struct.Struct(f"={len(Facts._fields)}I")
 _RIVAL_SHARE = 0.02
 # Where this share of a tag's forms have an edit of their own, any suffix may follow a known stem.
 _NOVELTY_SHARE = 0.05
-_LONGEST_SUFFIX = 20
 _LONGEST_ACRONYM = 4
 
 
@@ -76,28 +75,19 @@ class CandidateFinder:
                 self._inventive_tags.add(tag)
 
     def find(self, form: str, upos: str, xpos: str) -> Candidates:
-        """Those of the treebank, or else those of a lexicon, or else guesses."""
-        word = plain(form)
-        source = SEEN
-        lemmas = self._dictionary.seen_lemmas(word, upos, xpos)
-        if not lemmas:
-            source = LISTED
-            lemmas = self._dictionary.listed_lemmas(word, upos, xpos)
-        if not lemmas:
-            return self.guess(form, upos, xpos)
-        if self._spec.copies_spelling:
-            lemmas = [_spelled_like(plain(lemma), form) for lemma in lemmas]
-        if len(lemmas) == 1:
-            return Candidates(lemmas)
-        proposals = [
-            _Proposal(lemma, source + (source == SEEN and rank > 0), Edit.between(word, plain(lemma)))
-            for rank, lemma in enumerate(lemmas)
-        ]
-        return self._described(proposals, word, upos, xpos)
+        """Those of the treebank, or else those of a new word."""
+        if lemmas := self._dictionary.seen_lemmas(plain(form), upos, xpos):
+            return self._given(lemmas, SEEN, form, upos, xpos)
+        return self.as_new(form, upos, xpos)
 
-    def guess(self, form: str, upos: str, xpos: str, own_lemma: str | None = None) -> Candidates:
-        """Those that edits give. With its `own_lemma`, a word of the treebank is treated as a new one."""
+    def as_new(self, form: str, upos: str, xpos: str, own_lemma: str | None = None) -> Candidates:
+        """Those of a lexicon, or else those that edits give.
+
+        A word of the treebank comes with its `own_lemma`, so that it lends its own edit no support.
+        """
         word = plain(form)
+        if lemmas := self._dictionary.listed_lemmas(word, upos, xpos):
+            return self._given(lemmas, LISTED, form, upos, xpos)
         tag = main_tag(upos, xpos)
         own_edit = Edit.between(word, plain(own_lemma)) if own_lemma else None
         proposals: dict[str, _Proposal] = {}
@@ -106,20 +96,31 @@ class CandidateFinder:
             if lemma != lemma.strip() and edit != UNCHANGED:
                 continue
             for casing in self._casings(form, tag):
-                spelled = (
-                    _spelled_like(lemma, form) if self._spec.copies_spelling else cased(lemma, form, casing)
-                )
+                copies = self._spec.copies_spelling
+                spelled = _spelled_like(lemma, form) if copies else cased(lemma, form, casing)
                 proposals.setdefault(spelled, _Proposal(spelled, GUESSED, edit, support, casing))
         if len(proposals) == 1:
             return Candidates(list(proposals))
         return self._described(list(proposals.values()), word, upos, xpos)
+
+    def _given(self, lemmas: list[str], source: int, form: str, upos: str, xpos: str) -> Candidates:
+        if self._spec.copies_spelling:
+            lemmas = [_spelled_like(plain(lemma), form) for lemma in lemmas]
+        if len(lemmas) == 1:
+            return Candidates(lemmas)
+        word = plain(form)
+        sources = [source] + [ALSO_SEEN if source == SEEN else source] * (len(lemmas) - 1)
+        edits = [Edit.between(word, plain(lemma)) for lemma in lemmas]
+        return self._described(list(map(_Proposal, lemmas, sources, edits)), word, upos, xpos)
 
     def _fitting_edits(
         self, word: str, tag: str, own_class: str, own_edit: Edit | None
     ) -> Iterator[tuple[Edit, int]]:
         """Each with its support. The word as it stands is always among them."""
         by_suffix = self._edits.get(tag, {})
-        for length in range(min(len(word), _LONGEST_SUFFIX)):
+        classes = self._dictionary.classes
+        is_inventive = tag in self._inventive_tags
+        for length in range(min(len(word), LONGEST_SUFFIX)):
             suffix = word[len(word) - length :]
             rivals = by_suffix.get(suffix, ())
             for edit, count in rivals:
@@ -127,17 +128,11 @@ class CandidateFinder:
                 if not support or not edit.fits(word):
                     continue
                 is_common = support > 1 and support >= _RIVAL_SHARE * rivals[0][1]
-                if is_common or self._is_known(edit.apply(word), word, own_class):
+                if is_common or has_class(classes(edit.apply(word), word), own_class):
                     yield edit, support
-            if length and tag in self._inventive_tags and self._is_known(word[:-length], word, own_class):
+            if length and is_inventive and has_class(classes(word[:-length], word), own_class):
                 yield Edit("", "", suffix, ""), 0
         yield UNCHANGED, 0
-
-    def _is_known(self, lemma: str, word: str, own_class: str) -> bool:
-        listed = self._dictionary.listed_classes.get(lemma, ())
-        return (
-            own_class in listed or EMPTY in listed or own_class in self._dictionary.seen_classes(lemma, word)
-        )
 
     def _casings(self, form: str, tag: str) -> Sequence[Casing]:
         casings = self._spec.casings.get(tag) or ["small"]
@@ -149,13 +144,13 @@ class CandidateFinder:
     def _described(self, proposals: Sequence[_Proposal], word: str, upos: str, xpos: str) -> Candidates:
         tag = main_tag(upos, xpos)
         own_class = word_class(upos, xpos)
-        senses = self._dictionary.senses.get(word, ())
-        under_other_tags = {plain(sense.lemma) for sense in senses if sense.tag != tag}
+        readings = self._dictionary.readings.get(word, ())
+        under_other_tags = {reading.lemma for reading in readings if reading.tag != tag}
         packed = []
         for spelled, source, edit, support, casing in proposals:
             lemma = plain(spelled)
             seen = self._dictionary.seen_classes(lemma, word)
-            listed = self._dictionary.listed_classes.get(lemma, ())
+            listed = self._dictionary.listed_classes.get(lemma)
             stem = word[: len(word) - len(edit.suffix)]
             facts = Facts(
                 source=source,
@@ -163,10 +158,11 @@ class CandidateFinder:
                 edit=hash_text("\t".join(edit)),
                 support=support.bit_length(),
                 casing=CASINGS.index(casing),
-                attested=bool(seen) + min(seen.count(own_class), 3),
-                listed=bool(listed) + (own_class in listed or EMPTY in listed),
+                attested=bool(seen) + min(seen.get(own_class, 0), 3),
+                listed=1 + has_class(listed, own_class) if listed else 0,
                 otherTag=lemma in under_other_tags,
                 doubled=stem[-1:] == edit.suffix[:1],
+                likeness=self._dictionary.alike(lemma, own_class, word).bit_length(),
                 length=min(len(lemma), 8),
                 cut=min(len(edit.suffix), 10),
                 cutStart=hash_text(edit.suffix[:2]),

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 Casing = Literal["small", "typed", "title"]
 CASINGS: tuple[Casing, ...] = ("small", "typed", "title")
 
+LONGEST_SUFFIX = 20
+
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 # The shortest run of letters inside a word that is taken for its stem.
 _SHORTEST_STEM = 3

@@ -16,8 +16,9 @@ from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.features.words import CACHED_TYPES, COLUMN, ROOT, Batch, hash_text
+from dparse_nlp.tagging.bundles import EMPTY_BUNDLE
 from dparse_nlp.tagging.candidates import IN_THIS_CLASS, CandidateFinder, Candidates, Facts
-from dparse_nlp.tagging.dictionary import Dictionary, DictionarySpec
+from dparse_nlp.tagging.dictionary import Dictionary
 from dparse_nlp.tagging.edits import plain
 from dparse_nlp.tagging.morphology import BundleChooser
 from dparse_nlp.tagging.settings import TaggerSettings
@@ -30,12 +31,12 @@ TEMPLATES = """
     otherTag+w.tag end2+w.upos end3+w.upos length+w.upos cut+w.feats cutStart+w.upos cutStart+end1 doubled+cut
     casing+w.tag+w.shape casing+w.upos+w.suffix2 casing+w.upos+attested+listed casing+w.tag+w[-1].capital
     lemma+w.upos source+lemma+w[1].tag source+lemma+w[-1].form source+lemma+w[1].form source+lemma+w[2].tag
-    source+lemma+w.feats
+    source+lemma+w.feats likeness+w.upos likeness+attested+listed
 """.split()
 
 WRONG, RIGHT = range(2)
 # A known word has this head start, on top of what was learned: a small treebank cannot teach its worth.
-_KNOWN_BONUS = 1.0
+_KNOWN_BONUS = 8.0
 # A word of the treebank stands in for a new one about this often in an epoch, however frequent it is.
 _TURNS_AS_NEW = 2
 _STEM_LETTERS = 5
@@ -59,17 +60,21 @@ class LemmaChooser:
     classes = 2
 
     def __init__(
-        self, spec: DictionarySpec, tags: TagChooser, bundles: BundleChooser | None, settings: TaggerSettings
+        self,
+        dictionary: Dictionary,
+        tags: TagChooser,
+        bundles: BundleChooser | None,
+        settings: TaggerSettings,
     ) -> None:
-        self.templates = Templates(spec.templates, VOCABULARY)
+        self.templates = Templates(dictionary.spec.templates, VOCABULARY)
         self.settings = msgspec.structs.replace(settings, margin=settings.margin / 3)
-        self._from_models = spec.from_models
+        self._from_models = dictionary.spec.from_models
         self._tags = tags
         self._bundles = bundles
-        self._dictionary = Dictionary(spec)
+        self._dictionary = dictionary
         finder = CandidateFinder(self._dictionary)
         self._find = lru_cache(CACHED_TYPES)(finder.find)
-        self._guess = lru_cache(4 * CACHED_TYPES)(finder.guess)
+        self._as_new = lru_cache(4 * CACHED_TYPES)(finder.as_new)
         self._attributes = lru_cache(CACHED_TYPES)(self._spelling)
         self._count = lru_cache(CACHED_TYPES)(self._times_seen)
 
@@ -113,7 +118,7 @@ class LemmaChooser:
         return lemmas
 
     def _times_seen(self, form: str) -> int:
-        return sum(sense.times for sense in self._dictionary.senses.get(plain(form), ()))
+        return sum(reading.times for reading in self._dictionary.readings.get(plain(form), ()))
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         """The choices that the words really leave, and those that they would leave if they were new."""
@@ -121,7 +126,7 @@ class LemmaChooser:
         tags = tags_in(batch.sentences)
         self._tags.write(batch, self._tags.numbers(tags))
         if self._bundles:
-            self._bundles.write(batch, np.maximum(self._bundles.given(batch), 0))
+            self._bundles.write(batch, np.maximum(self._bundles.given(batch), EMPTY_BUNDLE))
         forms = list(chain.from_iterable(batch.forms))
         lemmas = [lemma for sentence in batch.sentences for lemma in sentence.lemmas]
         counts = np.fromiter(map(self._count, forms), np.intp, batch.size)
@@ -133,7 +138,7 @@ class LemmaChooser:
         for word, (form, tag, lemma) in enumerate(zip(forms, tags, lemmas, strict=True)):
             own = [self._find(form, *tag)]
             if plays_new[word]:
-                own.append(self._guess(form, *tag, lemma))
+                own.append(self._as_new(form, *tag, lemma))
             for choice in own:
                 if choice.facts and lemma != EMPTY and lemma in choice.lemmas:
                     words.append(word)

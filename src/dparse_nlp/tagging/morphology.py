@@ -8,6 +8,7 @@ takes, the one whose values score highest together.
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -20,48 +21,59 @@ from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.features.words import CACHED_TYPES, COLUMN, NO_WORD, ROOT, Batch, hash_text, hash_texts
 from dparse_nlp.tagging import bundles
-from dparse_nlp.tagging.bundles import ABSENT, LEVELS, NO_BUNDLE, SEEN, SETTLED, UNSEEN, BundleSpec
+from dparse_nlp.tagging.bundles import (
+    ABSENT,
+    EMPTY_BUNDLE,
+    LEVELS,
+    NO_BUNDLE,
+    SEEN,
+    SETTLED,
+    UNSEEN,
+    BundleSpec,
+)
+from dparse_nlp.tagging.dictionary import Dictionary
+from dparse_nlp.tagging.edits import plain
 from dparse_nlp.tagging.settings import TaggerSettings
-from dparse_nlp.tagging.tags import NO_TAG, TagChooser, tags_in
+from dparse_nlp.tagging.tags import NO_TAG, TagChooser, tags_in, word_class
 from dparse_nlp.tagging.word_tables import WordTable
 
-# Letters that the word attributes miss. Where suffixes pile up, most of them are not at the end.
-_LETTERS = {
-    "suffix6": slice(-6, None),
-    "suffix7": slice(-7, None),
-    "pair1": slice(-3, -1),
-    "pair2": slice(-4, -2),
-    "pair3": slice(-5, -3),
-    "triple2": slice(-5, -2),
-    "triple3": slice(-6, -3),
-    "triple4": slice(-7, -4),
-    "triple5": slice(-8, -5),
-    "triple6": slice(-9, -6),
-    "triple7": slice(-10, -7),
-}
 # The word, and the nearest noun or pronoun and the nearest verb on each side.
-VOCABULARY = Vocabulary(nodes=("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1, facts=(*_LETTERS,))
+VOCABULARY = Vocabulary(nodes=("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1)
 # The features of other words are those that training usually saw them with.
 TEMPLATES = """
     w.tag w.form+w.tag w.suffix1+w.upos w.suffix2+w.upos w.suffix3+w.upos w.suffix4+w.upos
-    w.suffix2 w.suffix3 w.suffix4 w.suffix5 suffix6 suffix7 w.stem w.prefix3+w.upos w.shape+w.tag
-    w.ending+w.upos w.listed+w.suffix2 pair1+w.upos pair2+w.upos pair3+w.upos
-    triple2 triple3 triple4 triple5 triple6 triple7
+    w.suffix2 w.suffix3 w.suffix4 w.suffix5 w.stem w.prefix3+w.upos w.shape+w.tag
+    w.ending+w.listed w.listed+w.suffix2
     w[-1].form+w.tag w[1].form+w.tag w[-1].tag+w.form w.form+w[1].tag w[-2].tag+w[-1].tag+w.tag
     w.tag+w[1].tag+w[2].tag w[-1].feats+w.upos w[1].feats+w.upos w[-1].case+w.suffix2 w[1].upos+w.suffix2
+    w[-1].suffix2+w.suffix1 w[-1].case+w[1].upos+w.suffix1
     noun.form+w.tag noun.feats+w.tag verb.form+w.tag verb.feats+w[-1].tag+w.tag
-    nextNoun.feats+w.tag nextVerb.stem+w.suffix1
+    nextNoun.feats+w.tag nextVerb.stem+w.suffix1 nextVerb.feats+w.suffix1
 """.split()
 
 BUNDLE_COLUMNS = slice(COLUMN[bundles.ATTRIBUTES[0]], COLUMN[bundles.ATTRIBUTES[-1]] + 1)
 _NOMINAL = hash_texts(("NOUN", "PROPN", "PRON"))
 
 
-@lru_cache(CACHED_TYPES)
-def _letters(form: str) -> bytes:
-    small = form.lower()
-    hashes = [hash_text.__wrapped__(small[part]) for part in _LETTERS.values()]
-    return struct.pack(f"={len(hashes)}I", *hashes)
+# A word has at most this many pieces, which are features beside the templates'.
+_PIECES = 20
+_PACKED_PIECES = struct.Struct(f"={_PIECES}q")
+_NO_FEATURE = -1
+_SHORTEST_STEM = 2
+_ENDINGS_TRIED = 2
+
+
+def pieces_of(word: str, endings: Sequence[str]) -> list[str]:
+    """Runs of letters that may mark a feature wherever they stand, as they do where suffixes pile up.
+
+    `endings` are what follows each known stem of the word, shortest first.
+    """
+    pieces = [f"{length}\t{ending[:length]}" for ending in endings for length in (2, 3, None)]
+    pieces += [f"end\t{word[-length:]}" for length in (6, 7) if length <= len(word)]
+    first = max(_SHORTEST_STEM, len(word) - len(endings[-1]) - 1 if endings else 0)
+    for end in range(len(word) - 1, first, -1):
+        pieces += [word[end - length : end] for length in (2, 3, 4) if end - length >= first]
+    return list(dict.fromkeys(pieces))[:_PIECES]
 
 
 def _nearest(batch: Batch, is_wanted: Array, words: Array) -> tuple[Array, Array]:
@@ -81,17 +93,29 @@ class BundleChooser:
     explores = False
 
     def __init__(
-        self, spec: BundleSpec, memory: WordTable, tags: TagChooser, settings: TaggerSettings
+        self,
+        spec: BundleSpec,
+        memory: WordTable,
+        tags: TagChooser,
+        dictionary: Dictionary | None,
+        settings: TaggerSettings,
     ) -> None:
         if len(spec.candidates) != tags.classes or memory.values.max(initial=0) >= len(spec.bundles) * LEVELS:
             raise ValueError("the features do not fit the tags")
         self.memory = memory
         self.classes = len(spec.values)
         self.templates = Templates(spec.templates, VOCABULARY)
-        # An ending that was seen once is all that is known of many a rare bundle.
-        self.settings = msgspec.structs.replace(settings, min_count=max(1, settings.min_count - 1))
+        # An ending that was seen once is all that is known of many a rare bundle, so it learns more boldly.
+        self.settings = msgspec.structs.replace(
+            settings,
+            min_count=max(1, settings.min_count - 1),
+            learning_rate=2 * settings.learning_rate,
+            feature_dropout=settings.feature_dropout / 2,
+        )
         self.texts = np.array(spec.bundles, object)
         self._tags = tags
+        self._dictionary = dictionary
+        self._pieces = lru_cache(CACHED_TYPES)(self._packed_pieces)
         self._number = {bundle: number for number, bundle in enumerate(spec.bundles)}
         self._attributes = np.array(list(map(bundles.bundle_attributes, spec.bundles)), np.uint32)
 
@@ -105,8 +129,9 @@ class BundleChooser:
         self._is_of_name = np.array([[own == name for own, _ in spec.values] for name in names])
 
         # What follows is by tag, with a last entry for NO_TAG.
-        self._candidates = [np.array(own or [0]) for own in [*spec.candidates, []]]
+        self._candidates = [np.array(own or [EMPTY_BUNDLE]) for own in [*spec.candidates, []]]
         self._commonest = np.array([own[0] for own in self._candidates])
+        self._may_be_empty = np.array([EMPTY_BUNDLE in own for own in self._candidates])
         # [classes, candidates]
         self._sums = [self._has_value[own].T.astype(np.float32) for own in self._candidates]
         # [tags, classes]
@@ -123,14 +148,23 @@ class BundleChooser:
         batch.table[:ROOT, BUNDLE_COLUMNS] = self._attributes[usual] * (levels >= SEEN)[:, None]
         return usual, levels
 
-    def _samples(self, batch: Batch, words: Array) -> Samples:
+    def _packed_pieces(self, form: str, tag: int) -> bytes:
+        word = plain(form)
+        own_class = word_class(*self._tags.tags[tag])
+        endings = self._dictionary.endings(word, own_class)[:_ENDINGS_TRIED] if self._dictionary else []
+        hashes = [hash_text(f"{own_class}\t{piece}") for piece in pieces_of(word, endings)]
+        return _PACKED_PIECES.pack(*hashes, *[_NO_FEATURE] * (_PIECES - len(hashes)))
+
+    def _samples(self, batch: Batch, tags: Array, words: Array) -> Samples:
         is_nominal = (batch["upos"] == _NOMINAL[:, None]).any(0)
         noun, next_noun = _nearest(batch, is_nominal, words)
         verb, next_verb = _nearest(batch, batch["verbal"], words)
+        samples = self.templates.extract(batch, np.stack([words, noun, verb, next_noun, next_verb], 1))
         forms = list(chain.from_iterable(batch.forms))
-        letters = bytearray().join(map(_letters, map(forms.__getitem__, words.tolist())))
-        facts = np.frombuffer(letters, np.int32).reshape(-1, len(_LETTERS))
-        return self.templates.extract(batch, np.stack([words, noun, verb, next_noun, next_verb], 1), facts)
+        packed = b"".join(map(self._pieces, map(forms.__getitem__, words.tolist()), tags[words].tolist()))
+        pieces = np.frombuffer(packed, np.int64).reshape(-1, _PIECES)
+        lexical = None if samples.lexical is None else np.append(samples.lexical, np.zeros(_PIECES, bool))
+        return replace(samples, features=np.hstack([samples.features, pieces]), lexical=lexical)
 
     def choose(self, batch: Batch, tags: Array, scorer: Scorer) -> Array:
         """Each word's bundle, whose attributes are written into the batch."""
@@ -138,7 +172,7 @@ class BundleChooser:
         words = np.flatnonzero(levels != SETTLED)
         if len(words):
             words = words[np.argsort(tags[words], kind="stable")]
-            scores = scorer(self._samples(batch, words))[:, : self.classes]
+            scores = scorer(self._samples(batch, tags, words))[:, : self.classes]
             present, starts = np.unique(tags[words], return_index=True)
             ends = [*starts[1:].tolist(), len(words)]
             for tag, rows in zip(present.tolist(), map(slice, starts.tolist(), ends), strict=True):
@@ -161,9 +195,9 @@ class BundleChooser:
         self._tags.write(batch, tags)
         given = self.given(batch)
         _, levels = self._recall(batch, tags)
-        is_left_out = (given == 0) & ~self._may_be_empty(tags)
+        is_left_out = (given == EMPTY_BUNDLE) & ~self._may_be_empty[tags]
         words = np.flatnonzero((levels != SETTLED) & (given != NO_BUNDLE) & (tags != NO_TAG) & ~is_left_out)
-        samples = self._samples(batch, words)
+        samples = self._samples(batch, tags, words)
 
         rows, names = np.nonzero(self._is_open[tags[words]])
         legal = self._takes_value[tags[words[rows]]] & self._is_of_name[names]
@@ -172,7 +206,3 @@ class BundleChooser:
         rows = rows[is_answered]
         samples = replace(samples, features=samples.features[rows], anchors=samples.anchors[rows])
         return Decisions(samples, legal[is_answered], correct[is_answered])
-
-    def _may_be_empty(self, tags: Array) -> Array:
-        by_tag: Array = np.array([0 in own for own in self._candidates])[tags]
-        return by_tag

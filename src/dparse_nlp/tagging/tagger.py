@@ -22,7 +22,8 @@ from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import CACHED_TYPES, ROOT, Batch, hash_texts
 from dparse_nlp.tagging import lemmatizer, morphology
 from dparse_nlp.tagging.bundles import BundleSpec, bundle_attributes, has_feats, learn_bundles
-from dparse_nlp.tagging.dictionary import DictionarySpec, Use
+from dparse_nlp.tagging.dictionary import Dictionary
+from dparse_nlp.tagging.dictionary_spec import DictionarySpec, Use
 from dparse_nlp.tagging.endings import Endings
 from dparse_nlp.tagging.lemmatizer import LemmaChooser, teaching_sentences
 from dparse_nlp.tagging.lexicon import Listing, read_lexicon
@@ -63,12 +64,15 @@ class Tagger(Component):
         self.tables = {name: tables[name] for name in [*KEY_OF, *([_BUNDLE_MEMORY] if spec.bundles else [])]}
         self._upos, self._xpos = np.array(spec.tags, object).T
         self._tags = TagChooser(spec.tags, spec.templates, settings)
+        dictionary = Dictionary(spec.dictionary) if spec.dictionary else None
         self._bundles = None
         if spec.bundles:
-            self._bundles = BundleChooser(spec.bundles, tables[_BUNDLE_MEMORY], self._tags, settings)
+            self._bundles = BundleChooser(
+                spec.bundles, tables[_BUNDLE_MEMORY], self._tags, dictionary, settings
+            )
         self._lemmas = None
-        if spec.dictionary:
-            self._lemmas = LemmaChooser(spec.dictionary, self._tags, self._bundles, settings)
+        if dictionary:
+            self._lemmas = LemmaChooser(dictionary, self._tags, self._bundles, settings)
         self._lemma_by_ending = lru_cache(CACHED_TYPES)(self._apply_endings)
         is_filled = {
             "lemmas": spec.dictionary or spec.lemmatizer,

@@ -32,7 +32,7 @@ TEMPLATES = """
     w[1].known w[2].known w[1].usual+w[2].usual w.form+w[1].usual w.known+w[1].known
     w.form+w[1].usual+w[2].usual w.known+w[1].usual+w[2].usual+w[3].usual w[-1].tag+w.known+w[1].usual
     w[-2].tag+w[-1].tag+w.known verb.tag+w.known verb.form+w.suffix2 verb.tag+w[-1].tag+w.known
-    w.stem w.listed+w.capital w.listed+w.suffix2
+    w.stem w.listed+w.capital w.listed+w.suffix2 w.ending+w.listed
 """.split()
 # A second tag whose score comes this close is passed on to the parser.
 _RIVAL_GAP = 2.0
@@ -40,6 +40,11 @@ _RIVAL_GAP = 2.0
 
 def main_tag(upos: str, xpos: str) -> str:
     return upos if xpos == EMPTY else xpos
+
+
+def word_class(upos: str, xpos: str) -> str:
+    """What a lemma has in common with its forms."""
+    return xpos[:2] if upos == EMPTY else upos
 
 
 def tags_in(sentences: Sequence[Sentence]) -> list[Tag]:
