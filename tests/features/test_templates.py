@@ -4,7 +4,7 @@ import pytest
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError
 from dparse_nlp.features.index import FEATURE_BITS
-from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.templates import NO_MEMBER, Templates, Vocabulary
 from dparse_nlp.features.words import NO_WORD, ROOT, Batch
 
 VOCABULARY = Vocabulary(("a", "b", "kid", "kid", "kid"), anchors=2, facts=("distance", "side"))
@@ -96,3 +96,13 @@ def test_no_templates_leave_the_bias_and_no_rows_leave_nothing():
 def test_a_bad_template_is_refused(text, message):
     with pytest.raises(DparseError, match=message):
         Templates([text], VOCABULARY)
+
+
+def test_a_bag_of_facts_gives_each_distinct_member_once_in_any_order():
+    vocabulary = Vocabulary(("a",), anchors=1, facts=("side", "piece", "piece", "piece"))
+    facts = np.array([[0, 7, 8, 9], [0, 9, 7, 8], [0, 7, 7, NO_MEMBER], [1, *[NO_MEMBER] * 3]], np.int32)
+    samples = Templates(["side+piece"], vocabulary).extract(BATCH, np.zeros((4, 1)), facts)
+    three, shuffled, one, none = (sorted(row[row >= 0]) for row in samples.features[:, 1:])
+    assert three == shuffled
+    assert (len(set(three)), len(one), none) == (3, 1, [])
+    assert one[0] in three

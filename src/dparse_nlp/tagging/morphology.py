@@ -18,7 +18,7 @@ import numpy as np
 
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
-from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.templates import NO_MEMBER, Templates, Vocabulary
 from dparse_nlp.features.words import CACHED_TYPES, COLUMN, NO_WORD, ROOT, Batch, hash_text, hash_texts
 from dparse_nlp.tagging import bundles
 from dparse_nlp.tagging.bundles import (
@@ -37,13 +37,14 @@ from dparse_nlp.tagging.settings import TaggerSettings
 from dparse_nlp.tagging.tags import NO_TAG, TagChooser, tags_in, word_class
 from dparse_nlp.tagging.word_tables import WordTable
 
-# The word, and the nearest noun or pronoun and the nearest verb on each side.
-VOCABULARY = Vocabulary(nodes=("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1)
+_PIECES = 20
+# The word, and the nearest noun or pronoun and the nearest verb on each side. For `piece` see `pieces_of`.
+VOCABULARY = Vocabulary(("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1, facts=("piece",) * _PIECES)
 # The features of other words are those that training usually saw them with.
 TEMPLATES = """
     w.tag w.form+w.tag w.suffix1+w.upos w.suffix2+w.upos w.suffix3+w.upos w.suffix4+w.upos
     w.suffix2 w.suffix3 w.suffix4 w.suffix5 w.stem w.prefix3+w.upos w.shape+w.tag
-    w.ending+w.listed w.listed+w.suffix2
+    piece+w.upos w.ending+w.listed w.listed+w.suffix2
     w[-1].form+w.tag w[1].form+w.tag w[-1].tag+w.form w.form+w[1].tag w[-2].tag+w[-1].tag+w.tag
     w.tag+w[1].tag+w[2].tag w[-1].feats+w.upos w[1].feats+w.upos w[-1].case+w.suffix2 w[1].upos+w.suffix2
     w[-1].suffix2+w.suffix1 w[-1].case+w[1].upos+w.suffix1
@@ -55,10 +56,7 @@ BUNDLE_COLUMNS = slice(COLUMN[bundles.ATTRIBUTES[0]], COLUMN[bundles.ATTRIBUTES[
 _NOMINAL = hash_texts(("NOUN", "PROPN", "PRON"))
 
 
-# A word has at most this many pieces, which are features beside the templates'.
-_PIECES = 20
-_PACKED_PIECES = struct.Struct(f"={_PIECES}q")
-_NO_FEATURE = -1
+_PACKED_PIECES = struct.Struct(f"={_PIECES}i")
 _SHORTEST_STEM = 2
 _ENDINGS_TRIED = 2
 
@@ -152,19 +150,18 @@ class BundleChooser:
         word = plain(form)
         own_class = word_class(*self._tags.tags[tag])
         endings = self._dictionary.endings(word, own_class)[:_ENDINGS_TRIED] if self._dictionary else []
-        hashes = [hash_text(f"{own_class}\t{piece}") for piece in pieces_of(word, endings)]
-        return _PACKED_PIECES.pack(*hashes, *[_NO_FEATURE] * (_PIECES - len(hashes)))
+        # Facts are signed, so the hashes give up a bit.
+        hashes = [hash_text(piece) >> 1 for piece in pieces_of(word, endings)]
+        return _PACKED_PIECES.pack(*hashes, *[NO_MEMBER] * (_PIECES - len(hashes)))
 
     def _samples(self, batch: Batch, tags: Array, words: Array) -> Samples:
         is_nominal = (batch["upos"] == _NOMINAL[:, None]).any(0)
         noun, next_noun = _nearest(batch, is_nominal, words)
         verb, next_verb = _nearest(batch, batch["verbal"], words)
-        samples = self.templates.extract(batch, np.stack([words, noun, verb, next_noun, next_verb], 1))
         forms = list(chain.from_iterable(batch.forms))
         packed = b"".join(map(self._pieces, map(forms.__getitem__, words.tolist()), tags[words].tolist()))
-        pieces = np.frombuffer(packed, np.int64).reshape(-1, _PIECES)
-        lexical = None if samples.lexical is None else np.append(samples.lexical, np.zeros(_PIECES, bool))
-        return replace(samples, features=np.hstack([samples.features, pieces]), lexical=lexical)
+        pieces = np.frombuffer(bytearray(packed), np.int32).reshape(-1, _PIECES)
+        return self.templates.extract(batch, np.stack([words, noun, verb, next_noun, next_verb], 1), pieces)
 
     def choose(self, batch: Batch, tags: Array, scorer: Scorer) -> Array:
         """Each word's bundle, whose attributes are written into the batch."""
