@@ -137,6 +137,7 @@ class GpuBenchmark:
             train=spread(self.data.train, sentences),
             dev=spread(self.data.dev, sentences // 4),
             unlabeled=spread(self.data.unlabeled, sentences),
+            unsplit=[],
         )
 
     def overrides(self, adapter: str) -> list[Entry]:
@@ -145,7 +146,7 @@ class GpuBenchmark:
         return [entry for entry in map(read_pair, self.options.set) if entry.section not in others]
 
     def config(self, adapter: str, settings: Mapping[str, object]) -> Config:
-        settings = {"adapter": adapter, **settings}
+        settings = {"adapter": adapter, "segmenter.learn": False, **settings}
         if adapter == "encoder":
             settings["encoder.name"] = self.options.encoder
         return Config.of(
@@ -232,6 +233,8 @@ class GpuBenchmark:
         keeper = TimeKeeper(elapsed() + self.options.seconds)
         trained = train(config, data, Run(log=log, track=keeper), device=self.device)
         assert trained.baseline
+        spread = np.median(trained.model.adapter.tensors()["parser.spread"])
+        log(f"the latent features' median spread is {spread:.3f}; a constant one has 0.050")
         if keeper.was_classifier_cut:
             log("the DBN's classifier had less training than raw's, so the comparison favours raw")
         for name, whole in tests.items():
