@@ -15,7 +15,7 @@ _SHORTEST_SHARE = 0.6
 _FEW = 8
 
 
-class Reading(NamedTuple):
+class LstmReading(NamedTuple):
     """The words in one direction, as padded blocks of sentences of like length.
 
     Padding comes last in either direction, so it changes no state. PyTorch's packed sequences
@@ -37,12 +37,12 @@ def _blocks(lengths: Array) -> list[list[int]]:
     return blocks
 
 
-def readings(lengths: Sequence[int], device: str) -> tuple[Reading, Reading]:
+def readings(lengths: Sequence[int], device: str) -> tuple[LstmReading, LstmReading]:
     """The words of sentences of these lengths from left to right, and from right to left."""
     sizes = np.array(lengths, np.int64)
     sentence_blocks = _blocks(sizes)
 
-    def reading(first_words: Array, direction: int) -> Reading:
+    def reading(first_words: Array, direction: int) -> LstmReading:
         blocks = []
         places = np.empty(sizes.sum(), np.int64)
         offset = 0
@@ -53,7 +53,7 @@ def readings(lengths: Sequence[int], device: str) -> tuple[Reading, Reading]:
             places[words[is_word]] = offset + np.flatnonzero(is_word)
             blocks.append(sent(words, device))
             offset += words.size
-        return Reading(blocks, sent(places, device))
+        return LstmReading(blocks, sent(places, device))
 
     ends = sizes.cumsum()
     return reading(ends - sizes, direction=1), reading(ends - 1, direction=-1)
@@ -66,7 +66,7 @@ class Lstms(nn.Module):
         super().__init__()
         self.directions = nn.ModuleList(nn.LSTM(inputs, units) for _ in range(directions))
 
-    def forward(self, words: Tensor, both_ways: Sequence[Reading]) -> Tensor:
+    def forward(self, words: Tensor, both_ways: Sequence[LstmReading]) -> Tensor:
         states = []
         for lstm, reading in zip(self.directions, both_ways, strict=False):
             outputs = []
@@ -88,7 +88,7 @@ class Context(nn.Module):
         self.layers = nn.ModuleList(Lstms(2 * units, units, directions=2) for _ in range(layers))
         self.norms = nn.ModuleList(nn.LayerNorm(2 * units) for _ in range(layers))
 
-    def forward(self, words: Tensor, both_ways: Sequence[Reading]) -> Tensor:
+    def forward(self, words: Tensor, both_ways: Sequence[LstmReading]) -> Tensor:
         states: Tensor = self.projection(self.dropout(words))
         for layer, norm in zip(self.layers, self.norms, strict=True):
             states = states + norm(layer(states, both_ways))

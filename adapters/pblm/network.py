@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dparse_nlp.adapters.context import Lstms, Reading
+from dparse_nlp.adapters.context import LstmReading, Lstms
 from dparse_nlp.adapters.devices import sent
 from dparse_nlp.adapters.pblm.pivots import Text
 from dparse_nlp.adapters.pblm.settings import PblmSettings
@@ -60,7 +60,7 @@ class LanguageModel(nn.Module):
         is_kept = seen.counts >= np.where(is_form, _MIN_WORD_COUNT, _MIN_PART_COUNT)
         return cls(seen.features[is_kept], seen.counts[is_kept], settings)
 
-    def forward(self, text: Text, both_ways: Sequence[Reading]) -> tuple[Tensor, Tensor]:
+    def forward(self, text: Text, both_ways: Sequence[LstmReading]) -> tuple[Tensor, Tensor]:
         """Each word's embedding, and its states."""
         rows = self.index.lookup(_inputs(text, self.settings.subwords)).astype(np.int64) + 1
         if self.training:

@@ -38,7 +38,7 @@ class SystemResult(NamedTuple):
     seconds: float
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     track: str
     test: str
     rows: list[SystemResult]
@@ -121,13 +121,13 @@ class Grid:
             except DparseError as error:
                 raise DparseError(f"{system.place}: {system.name} on {track.name}: {error}") from None
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable]:
         """A table for each test that has a finished cell."""
         tables = []
         for track in self.recipe.tracks:
             for test in track.tests:
                 if rows := list(self._results(track, test)):
-                    tables.append(Table(track.name, test, rows))
+                    tables.append(ResultTable(track.name, test, rows))
         return tables
 
     def _results(self, track: Track, test: str) -> Iterator[SystemResult]:

@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 
 from dparse_nlp.corpora.files import atomic_path
 from dparse_nlp.evaluation.significance import Difference
-from dparse_nlp.experiment.grid import Table
+from dparse_nlp.experiment.grid import ResultTable
 from dparse_nlp.experiment.recipe import System
 
 Changes = list[tuple[System, Difference]]
 
 
-def draw(table: Table, baseline: str, path: Path) -> None:
+def draw(table: ResultTable, baseline: str, path: Path) -> None:
     """A panel of curves for each setting that is varied, and one with a line for each other system."""
     panels: dict[str, Changes] = {}
     for row in table.rows:

@@ -5,14 +5,14 @@ from statistics import mean, stdev
 from urllib.parse import quote
 
 from dparse_nlp.evaluation.tables import format_p, markdown_table, markdown_text
-from dparse_nlp.experiment.grid import SystemResult, Table
+from dparse_nlp.experiment.grid import ResultTable, SystemResult
 from dparse_nlp.experiment.recipe import Recipe
 
 # File names, by track and test.
 Plots = dict[tuple[str, str], str]
 
 
-def _title(table: Table) -> str:
+def _title(table: ResultTable) -> str:
     return f"{markdown_text(table.track)}: {markdown_text(table.test)}"
 
 
@@ -28,7 +28,7 @@ def _cells(row: SystemResult) -> list[str]:
     return [markdown_text(row.system.name), *figures, *change, repeats, f"{row.seconds / 60:.1f}"]
 
 
-def _summary(recipe: Recipe, tables: Sequence[Table]) -> str:
+def _summary(recipe: Recipe, tables: Sequence[ResultTable]) -> str:
     """A table of every system's headline in every test. A system has a mean only if it has them all."""
     names = [system.name for system in recipe.systems]
     by_test = [{row.system.name: mean(row.headlines) for row in table.rows} for table in tables]
@@ -42,7 +42,7 @@ def _summary(recipe: Recipe, tables: Sequence[Table]) -> str:
     return markdown_table(["", *map(markdown_text, names)], [*rows, cells("Mean", means)])
 
 
-def _blocks(recipe: Recipe, tables: Sequence[Table], plots: Plots) -> Iterator[str]:
+def _blocks(recipe: Recipe, tables: Sequence[ResultTable], plots: Plots) -> Iterator[str]:
     baseline = recipe.systems[0]
     repeats = f"{baseline.repeats[0].key}s"
     test = "McNemar's, the largest of the folds'" if recipe.task == "sentiment" else "from the same resamples"
@@ -63,5 +63,5 @@ def _blocks(recipe: Recipe, tables: Sequence[Table], plots: Plots) -> Iterator[s
             yield f"![Differences from the baseline]({quote(plot)})"
 
 
-def markdown(recipe: Recipe, tables: Sequence[Table], plots: Plots) -> str:
+def markdown(recipe: Recipe, tables: Sequence[ResultTable], plots: Plots) -> str:
     return "\n\n".join(_blocks(recipe, tables, plots)) + "\n"
