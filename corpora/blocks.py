@@ -54,11 +54,11 @@ class Block:
         """The columns, if every row is as wide as the layout needs."""
         named = len(layout.columns)
         is_fixed = layout.format not in WITH_ROLE_COLUMNS
-        if self.columns:
-            width = len(self.columns)
+        if columns := self.columns or self._even_columns(named):
+            width = len(columns)
             if width < named or (is_fixed and width > named):
                 raise _wrong_width(self.locate(0), width, named)
-            return self.columns
+            return columns
         rows = list(map(_tidy, self.rows))
         width = named if is_fixed else max(named, *map(len, rows))
         if set(map(len, rows)) != {width}:
@@ -68,6 +68,16 @@ class Block:
                 raise _wrong_width(self.locate(odd), len(rows[odd]), usual)
             rows = [row + [EMPTY] * (width - len(row)) for row in rows]
         return list(zip(*rows, strict=True))
+
+    def _even_columns(self, named: int) -> list[Column]:
+        """The columns, if the rows are equally wide and tidy but for trailing tabs. This is quick."""
+        if len(set(map(len, self.rows))) > 1:
+            return []
+        columns = list(zip(*self.rows, strict=True))
+        while not any(columns[-1]):
+            columns.pop()
+        is_tidy = all(map(all, columns)) and " " not in "".join(map("".join, columns))
+        return columns if is_tidy and len(columns) >= named else []
 
     def _misfit(self, tidy_rows: list[list[str]], width: int) -> int | None:
         """The first row of another width. A row may end in empty cells, but it must have them."""
@@ -236,10 +246,7 @@ def _tidy(row: list[str]) -> list[str]:
     width = len(row)
     while not row[width - 1].strip(" "):
         width -= 1
-    cells = row[:width]
-    if all(cells) and " " not in "".join(cells):
-        return cells
-    return [cell.strip(" ") or cell or EMPTY for cell in cells]
+    return [cell.strip(" ") or cell or EMPTY for cell in row[:width]]
 
 
 def _commonest_width(rows: list[list[str]]) -> int:

@@ -39,10 +39,11 @@ def sniff(lines: Iterator[str], name: str, *, can_wait: bool) -> tuple[str, Iter
     titles_allowed = MAX_TITLE_LINES if can_wait else 0
     for line in lines:
         head.append(line)
-        start = line.lstrip(BOM)[:_CHARACTERS_SNIFFED]
+        whole = line.lstrip(BOM)
+        start = whole[:_CHARACTERS_SNIFFED]
         if JSON_OBJECT.match(start) and (not titles or '"form"' in start):
             kind = "jsonl"
-        elif start.startswith(COLUMNS_COMMENT) or TABBED_ROW.match(start) or SPACED_ROW.match(start):
+        elif start.startswith(COLUMNS_COMMENT) or TABBED_ROW.match(whole) or SPACED_ROW.match(start):
             kind = TABLE
         elif start.strip() and not start.startswith("#"):
             titles += 1

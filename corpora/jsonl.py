@@ -36,6 +36,8 @@ from dparse_nlp.errors import DparseError
 # The words' keys that hold a column's cell, or null for an empty one.
 OPTIONAL_CELLS = {key: key.upper() for key in ("lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")}
 _CELL_GETTERS = {name: attrgetter(key) for key, name in OPTIONAL_CELLS.items()}
+_setting_keys = attrgetter("text", "document", "paragraph", "opens", "spaces_before", "spaces_after")
+_NO_SETTING_KEYS = _setting_keys(NO_SETTING)
 
 Offsets = list[tuple[int, int]]
 
@@ -165,8 +167,10 @@ def _sentence(record: SentenceRecord, outline: Setting, place: str) -> Sentence:
         feats=cells["FEATS"],
         misc=cells["MISC"],
         multiwords=multiwords,
+        setting=in_comments,
     )
-    sentence.setting = _setting(record, in_comments, sentence)
+    if _setting_keys(record) != _NO_SETTING_KEYS:
+        sentence.setting = _setting(record, in_comments, sentence)
     if record.frames is not None:
         in_order = sorted(record.frames, key=attrgetter("predicate"))
         sentence.frames = [_frame(frame, sentence.heads) for frame in in_order]

@@ -43,7 +43,7 @@ def setting_in(
     """The setting that a treebank gives a sentence."""
     text = ""
     for _, line in reversed(comments):
-        if "text" in line and _TEXT.match(line):
+        if line.startswith("# text = ") or ("text" in line and _TEXT.match(line)):
             text = line.partition("=")[2].strip()
             break
     first_misc = misc[0]

@@ -33,7 +33,8 @@ def render(sentence: Sentence, layout: Layout, number: int, before_break: bool =
     is_jsonl = layout.format == "jsonl"
     columns = _overlay(sentence, source, layout)
     spacing = None
-    if not is_jsonl and (sentence.setting != source.setting or _could_not_have_comments(source, layout)):
+    is_as_read = sentence.setting is source.setting and source.layout == layout
+    if not (is_jsonl or is_as_read) and _needs_comments(sentence, source, layout):
         spacing = spacing_of(sentence, before_break)
         columns["MISC"] = spacing.misc
     other_lines = _other_lines(sentence, source, layout, spacing, number)
@@ -55,10 +56,10 @@ def is_filled(column: Sequence[str]) -> bool:
     return column.count(EMPTY) < len(column)
 
 
-def _could_not_have_comments(source: Source, layout: Layout) -> bool:
-    """Whether a layout with comments is written from a source without, which then needs its `# text`."""
+def _needs_comments(sentence: Sentence, source: Source, layout: Layout) -> bool:
+    """Whether the source's lines do not spell the setting: it has changed, or they had no place for it."""
     is_plain_source = not source.other_lines and source.layout.format in ("text", *WITHOUT_COMMENTS)
-    return is_plain_source and layout.format not in WITHOUT_COMMENTS
+    return sentence.setting != source.setting or (is_plain_source and layout.format not in WITHOUT_COMMENTS)
 
 
 def _overlay(sentence: Sentence, source: Source, layout: Layout) -> Columns:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -224,6 +224,7 @@ class Sentence:
 
     def _word_fields(self) -> list[dict[str, Any]]:
         sentence = self._columns
+        confidences: Sequence[float | None] = sentence.confidence or (None,) * len(sentence)
         rows = zip(
             range(1, len(sentence) + 1),
             sentence.forms,
@@ -234,7 +235,7 @@ class Sentence:
             sentence.heads,
             sentence.deprels,
             self._offsets,
-            sentence.confidence or [None] * len(sentence),
+            confidences,
             strict=True,
         )
         return [

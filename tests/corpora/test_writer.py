@@ -264,3 +264,9 @@ def test_jsonl_spells_out_an_arguments_span_and_meaning(written, tmp_path):
     assert record["arguments"] == [{"head": 3, "role": "A1", "confidence": 0.25, **spelled_out}]
     [back] = next(read(tmp_path / "out")).frames
     assert astuple(back) == astuple(frame)
+
+
+def test_a_table_is_recognized_however_long_its_first_word(written, tmp_path):
+    sentence = Sentence.from_forms(["x" * 100_000])
+    written([sentence])
+    assert list(read(tmp_path / "out")) == [replace(sentence, place=f"{tmp_path / 'out'}:3")]
