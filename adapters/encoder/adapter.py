@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from dparse_nlp.adapters.encoder.settings import EncoderSettings
 from dparse_nlp.adapters.protocol import Adapter, Dense, Run
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.errors import DparseError
+from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.features.kernels import Array
 
 if TYPE_CHECKING:
@@ -46,6 +47,10 @@ class EncoderAdapter(Adapter):
         return form
 
     def check(self) -> None:
+        condition = "with" if self.settings.tune else "without"
+        for name in self.settings.without_effect():
+            message = f"encoder.{name} has no effect {condition} encoder.tune=true; see docs/encoder.md"
+            warnings.warn(message, DparseWarning, stacklevel=2)
         self._form.check()
 
     def pretrain(self, source: Sequence[Sentence], target: Sequence[Sentence], run: Run) -> None:

@@ -12,6 +12,8 @@ _TUNED_DEFAULTS: dict[str, object] = {
     "warm_up": 0.06,
     "weight_decay": 0.01,
 }
+_ONLY_TUNED = ("depth", "tuned_layers", "tune_pieces", "tuning_rate", "layer_decay", "layer_dropout")
+_ONLY_FROZEN = ("layers", "context_units")
 
 
 class EncoderSettings(AdapterSettings, frozen=True):
@@ -48,3 +50,9 @@ class EncoderSettings(AdapterSettings, frozen=True):
 
     def other_defaults(self) -> dict[str, object]:
         return dict(_TUNED_DEFAULTS) if self.tune else {}
+
+    def without_effect(self) -> list[str]:
+        """The settings that were changed, though only the other form reads them."""
+        defaults = EncoderSettings()
+        unread = _ONLY_FROZEN if self.tune else _ONLY_TUNED
+        return [name for name in unread if getattr(self, name) != getattr(defaults, name)]

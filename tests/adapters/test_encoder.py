@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from dparse_nlp import DparseError
 from dparse_nlp.adapters import Run
 from dparse_nlp.adapters.encoder.adapter import EncoderAdapter, EncoderSettings
 from dparse_nlp.adapters.encoder.pieces import windows
 from dparse_nlp.adapters.encoder.transformer import Transformer
+from dparse_nlp.errors import DparseError, DparseWarning
 
 
 def transformer(folder, layers=(1, 2), **settings):
@@ -18,7 +18,8 @@ def transformer(folder, layers=(1, 2), **settings):
 
 
 def adapter(folder, **settings):
-    return EncoderAdapter(EncoderSettings(name=str(folder), layers=(2,), **settings))
+    form = {"context_layers": 0} if settings.get("tune") else {"layers": (2,)}
+    return EncoderAdapter(EncoderSettings(name=str(folder), **form | settings))
 
 
 @pytest.mark.parametrize("size", [4, 5, 16])
@@ -116,7 +117,7 @@ def test_weights_that_do_not_load_are_refused(tiny_encoder, tmp_path, damage, tu
     folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
     save_file(damage(load_file(tiny_encoder / "model.safetensors")), folder / "model.safetensors")
     with pytest.raises(DparseError, match="missing, misnamed or of the wrong shape"):
-        adapter(folder, tune=tune, context_layers=0).check()
+        adapter(folder, tune=tune).check()
 
 
 @pytest.mark.parametrize("tune", [False, True])
@@ -124,10 +125,10 @@ def test_a_cut_checkpoint_or_a_missing_tokenizer_is_refused(tiny_encoder, tmp_pa
     cut = shutil.copytree(tiny_encoder, tmp_path / "cut")
     (cut / "model.safetensors").write_bytes((cut / "model.safetensors").read_bytes()[:5000])
     with pytest.raises(DparseError, match="cannot load the encoder"):
-        adapter(cut, tune=tune, context_layers=0).check()
+        adapter(cut, tune=tune).check()
     wordless = shutil.copytree(tiny_encoder, tmp_path / "wordless", ignore=shutil.ignore_patterns("tok*"))
     with pytest.raises(DparseError, match=r"has no tokenizer|cannot load the encoder"):
-        adapter(wordless, tune=tune, context_layers=0).check()
+        adapter(wordless, tune=tune).check()
 
 
 def test_the_unused_pooler_may_be_missing(tiny_encoder, tmp_path):
@@ -153,4 +154,11 @@ def test_a_kind_that_we_cannot_run_is_refused(tiny_encoder, tmp_path, config, tu
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | config))
     with pytest.raises(DparseError, match=message):
-        adapter(folder, tune=tune, context_layers=0).check()
+        adapter(folder, tune=tune).check()
+
+
+def test_a_setting_of_the_other_form_gets_a_warning(tiny_encoder):
+    with pytest.warns(DparseWarning, match="encoder.depth has no effect without encoder.tune"):
+        adapter(tiny_encoder, depth=1).check()
+    with pytest.warns(DparseWarning, match="encoder.layers has no effect with encoder.tune"):
+        adapter(tiny_encoder, tune=True, layers=(1,)).check()
