@@ -13,7 +13,8 @@ from dparse_nlp.corpora.files import StrPath, input_name, read_lines, write_text
 from dparse_nlp.corpora.limits import MAX_LINE_CHARACTERS
 from dparse_nlp.errors import DparseError
 
-LABEL, TEXT = "label", "text"
+LABEL = "label"
+TEXT = "text"
 _LINES_ABOVE_HEADER = 20
 # What a spreadsheet would run. A signed number is no formula.
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?\s*$))")

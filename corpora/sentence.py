@@ -17,6 +17,8 @@ Layer: TypeAlias = str
 
 
 class Argument(NamedTuple):
+    """A role, and the word that heads its filler."""
+
     head: int
     role: str
 
@@ -116,6 +118,8 @@ class Source:
 
 @dataclass(slots=True)
 class Sentence:
+    """The words of a sentence and all their annotation. A model returns a copy with its answers in."""
+
     forms: list[str]
     lemmas: list[str]
     upos: list[str]

@@ -65,4 +65,9 @@ def test_the_page_never_replaces_its_input(tmp_path):
     path = tmp_path / "parsed.conllu"
     path.write_bytes(content := (INPUTS / "baseline.conllu").read_bytes())
     assert "choose another -o" in show(path, "-o", path).stderr
+    (tmp_path / "link.html").hardlink_to(path)
+    assert (
+        "choose another -o"
+        in show(INPUTS / "baseline.conllu", "--gold", path, "-o", tmp_path / "link.html").stderr
+    )
     assert path.read_bytes() == content

@@ -20,14 +20,14 @@ class Label(NamedTuple):
     verdict: Verdict
 
 
-class Arc(NamedTuple):
+class DrawnArc(NamedTuple):
     word: int
     head: int
     level: int  # 1 is nearest the words. Arcs that overlap never share a level.
     labels: list[Label]
 
 
-class Bar(NamedTuple):
+class RoleBar(NamedTuple):
     """A predicate or an argument, with the words that go with it."""
 
     first: int
@@ -42,9 +42,9 @@ class Bar(NamedTuple):
 class Diagram(NamedTuple):
     forms: list[str]
     tags: list[list[Label]]
-    arcs: list[Arc]
+    arcs: list[DrawnArc]
     # Each frame's bars, from left to right.
-    frames: list[list[Bar]]
+    frames: list[list[RoleBar]]
 
     @classmethod
     def of(cls, sentence: Sentence, gold: Sentence | None = None) -> "Diagram":
@@ -102,7 +102,7 @@ def _relations(sentence: Sentence) -> list[tuple[tuple[int, int], str]]:
     return [((word, head), deprel) for word, (head, deprel) in words if head != NO_HEAD]
 
 
-def _arcs(sentence: Sentence, gold: Sentence) -> list[Arc]:
+def _arcs(sentence: Sentence, gold: Sentence) -> list[DrawnArc]:
     found = _relations(sentence)
     unannotated = [
         ((word, head), deprel) for (word, head), deprel in found if gold.heads[word - 1] == NO_HEAD
@@ -118,13 +118,13 @@ def _arcs(sentence: Sentence, gold: Sentence) -> list[Arc]:
         left, right = sorted((word, head))
         level = max(heights[left:right]) + 1
         heights[left:right] = [level] * (right - left)
-        arcs.append(Arc(word, head, level, labels[word, head]))
+        arcs.append(DrawnArc(word, head, level, labels[word, head]))
     # A root, or a word that heads itself, hangs from above all else.
     top = max(heights) + 1
-    return arcs + [Arc(word, head, top, labels[word, head]) for word, head in stems]
+    return arcs + [DrawnArc(word, head, top, labels[word, head]) for word, head in stems]
 
 
-def _frames(sentence: Sentence, gold: Sentence) -> Iterator[list[Bar]]:
+def _frames(sentence: Sentence, gold: Sentence) -> Iterator[list[RoleBar]]:
     if gold.frames is None:
         gold = sentence
     found = {frame.predicate: frame for frame in sentence.frames or ()}
@@ -143,7 +143,7 @@ def _frames(sentence: Sentence, gold: Sentence) -> Iterator[list[Bar]]:
 
 def _bars_by_heads(
     predicate: int, sentence: Sentence, frame: Frame | None, gold: Frame | None
-) -> Iterator[Bar]:
+) -> Iterator[RoleBar]:
     def roles(side: Frame | None) -> list[tuple[int, str]]:
         return [(predicate, side.sense), *side.arguments] if side else []
 
@@ -152,28 +152,28 @@ def _bars_by_heads(
     own = {argument.head: argument for argument in reversed(frame.arguments)} if frame else {}
     for word, word_labels in labels.items():
         if word == predicate:
-            yield Bar(word, word, word, True, word_labels, _sense_meaning(frame))
+            yield RoleBar(word, word, word, True, word_labels, _sense_meaning(frame))
         elif frame and word in own:
             span = frame.span_of(own[word])
             first, last = (span.first, span.last) if span else extent(sentence, word, taken)
-            yield Bar(first, last, word, False, word_labels, _role_meaning(frame, own[word].role))
+            yield RoleBar(first, last, word, False, word_labels, _role_meaning(frame, own[word].role))
         else:
             # The tree that could give a missed argument its other words is not the one drawn.
-            yield Bar(word, word, word, False, word_labels, "")
+            yield RoleBar(word, word, word, False, word_labels, "")
 
 
 def _bars_by_edges(
     predicate: int, sentence: Sentence, frame: Frame | None, gold: Sentence, gold_frame: Frame | None
-) -> Iterator[Bar]:
+) -> Iterator[RoleBar]:
     senses = [[(predicate, side.sense)] if side else [] for side in (frame, gold_frame)]
-    yield Bar(predicate, predicate, predicate, True, _compare(*senses)[predicate], _sense_meaning(frame))
+    yield RoleBar(predicate, predicate, predicate, True, _compare(*senses)[predicate], _sense_meaning(frame))
     found = phrases(sentence, frame) if frame else []
     expected = phrases(gold, gold_frame) if gold_frame else []
     roles = [[((phrase.first, phrase.last), phrase.role) for phrase in side] for side in (found, expected)]
     phrase_at = {(phrase.first, phrase.last): phrase for phrase in expected + found}
     for edges, labels in _compare(*roles).items():
         phrase = phrase_at[edges]
-        yield Bar(*edges, phrase.head, False, labels, _role_meaning(frame, phrase.role))
+        yield RoleBar(*edges, phrase.head, False, labels, _role_meaning(frame, phrase.role))
 
 
 def _sense_meaning(frame: Frame | None) -> str:

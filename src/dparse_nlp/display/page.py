@@ -11,7 +11,7 @@ from html import escape
 
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.spacing import spelled
-from dparse_nlp.display.diagram import Arc, Bar, Diagram, Label, verdict, visible
+from dparse_nlp.display.diagram import Diagram, DrawnArc, Label, RoleBar, verdict, visible
 
 # Colours are mixed with the text's own, which suits them to whatever theme a notebook has.
 STYLE = """
@@ -104,7 +104,7 @@ def _drawing(diagram: Diagram) -> str:
     )
 
 
-def _arc(arc: Arc, words_row: int) -> str:
+def _arc(arc: DrawnArc, words_row: int) -> str:
     """An arc and its label. Each level has a row for labels, and under it one in which its arcs begin."""
     row = words_row - 2 * arc.level
     word = _middle(arc.word)
@@ -125,9 +125,9 @@ def _arc(arc: Arc, words_row: int) -> str:
     return label + _cell(f"arc dp-{shape} dp-{verdict(arc.labels)}", (row + 1, words_row), ends)
 
 
-def _lanes(bars: list[Bar]) -> list[list[Bar]]:
+def _lanes(bars: list[RoleBar]) -> list[list[RoleBar]]:
     """A frame's bars in rows: one, unless a gold span overlaps the sentence's own."""
-    lanes: list[list[Bar]] = []
+    lanes: list[list[RoleBar]] = []
     own = [bar for bar in bars if verdict(bar.labels) != "gold"]
     missed = [bar for bar in bars if verdict(bar.labels) == "gold"]
     covered: list[set[int]] = []
@@ -142,7 +142,7 @@ def _lanes(bars: list[Bar]) -> list[list[Bar]]:
     return lanes
 
 
-def _bar(bar: Bar, row: int) -> str:
+def _bar(bar: RoleBar, row: int) -> str:
     side = verdict(bar.labels)
     kind = f"span dp-{side} dp-predicate" if bar.is_predicate else f"span dp-{side}"
     content = _labels(bar.labels)

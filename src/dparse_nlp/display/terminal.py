@@ -8,7 +8,7 @@ import click
 from rich.cells import cell_len
 
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
-from dparse_nlp.display.diagram import Bar, Diagram, Label, verdict, visible
+from dparse_nlp.display.diagram import Diagram, Label, RoleBar, verdict, visible
 
 # Glosses line up after phrases of up to this width.
 _PHRASE_WIDTH = 40
@@ -76,7 +76,7 @@ def _draw_upright(rows: list[str], head: int, dependents: set[int]) -> None:
             rows[word] = "│ " + rows[word].rjust(depth)
 
 
-def _frame(bars: list[Bar], forms: list[str], digits: int) -> Iterator[str]:
+def _frame(bars: list[RoleBar], forms: list[str], digits: int) -> Iterator[str]:
     bars = sorted(bars, key=lambda bar: not bar.is_predicate)
     names = [
         _labels(bar.labels, "magenta") if bar.is_predicate else "  " + _labels(bar.labels, "blue")
@@ -90,7 +90,7 @@ def _frame(bars: list[Bar], forms: list[str], digits: int) -> Iterator[str]:
     return _lines(_padded(names), heads, _padded(phrases, _PHRASE_WIDTH), meanings)
 
 
-def _phrase(bar: Bar, forms: list[str]) -> str:
+def _phrase(bar: RoleBar, forms: list[str]) -> str:
     words = forms[bar.first - 1 : bar.last]
     if bar.head:
         words[bar.head - bar.first] = click.style(forms[bar.head - 1], underline=True)
