@@ -108,8 +108,8 @@ def closed_up(items: Iterable[Passage | Other]) -> Iterator[Passage | Other]:
                     line = item.line + line_ends(spaces)
                     item = item._replace(text=rest, start=item.start + len(spaces), line=line)
             if held:
-                ready, held = held, None
-                yield ready
+                yield held
+                held = None
             if not isinstance(item, Passage):
                 yield item
             elif item.text:

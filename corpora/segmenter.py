@@ -11,9 +11,8 @@ OPENERS = "\"'“‘«„([*¿¡"
 STOPS = ".!?…。！？।؟"
 CANDIDATE = re.compile(rf"[{STOPS}()\]>][{re.escape(CLOSERS)}]{{0,4}}\s++(?=\S)")
 FACE = re.compile(EMOTICON)
-SPEAKER = re.compile(
-    r"(?:I|[A-Z]\w{1,20})[^\S\r\n]+(?:said|asked|cried|shouted|replied|whispered|called)[.,]"
-)
+SPEAKING = "said|asked|cried|shouted|replied|whispered|called"
+SPEAKER = re.compile(rf"(?:I|[A-Z]\w{{1,20}})[^\S\r\n]+(?:{SPEAKING})[.,]")
 NEVER_LAST = frozenset(f"{title}." for title in TITLES.split())
 # After an abbreviation, only a word that is seldom a name shows a new sentence.
 STARTERS = frozenset(

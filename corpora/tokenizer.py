@@ -72,27 +72,29 @@ class _StandIns(dict[int, str]):
 _stand_ins = _StandIns({ord("’"): "'", ord("´"): "'"})
 
 
-def _split(chunk: str) -> tuple[str, ...]:
+def split_chunk(chunk: str) -> tuple[str, ...]:
     if chunk.isalpha():
         cut = FUSED_AT.get(chunk.lower())
         return (chunk[:cut], chunk[cut:]) if cut else (chunk,)
     if chunk[-1] in ",." and chunk[:-1].isalpha():
         return (
-            (chunk,) if chunk[-1] == "." and _keeps_period(chunk[:-1]) else (*_split(chunk[:-1]), chunk[-1])
+            (chunk,)
+            if chunk[-1] == "." and keeps_period(chunk[:-1])
+            else (*split_chunk(chunk[:-1]), chunk[-1])
         )
     words: list[str] = []
     for match in WORD.finditer(chunk if chunk.isascii() else chunk.translate(_stand_ins)):
         word = chunk[match.start() : match.end()]
         if word.isalpha():
-            words += _split(word)
-        elif word == "." and words and _keeps_period(words[-1]) and not _is_unit(words):
+            words += split_chunk(word)
+        elif word == "." and words and keeps_period(words[-1]) and not _is_unit(words):
             words[-1] += word
         else:
             words.append(word)
     return tuple(words)
 
 
-def _keeps_period(word: str) -> bool:
+def keeps_period(word: str) -> bool:
     is_initial = len(word) == 1 and word.isupper() and word != "I"
     return is_initial or word in KEEPS_PERIOD or word.lower() in KEEPS_PERIOD
 
@@ -104,7 +106,7 @@ def _is_unit(words: list[str]) -> bool:
 
 class _Words(dict[str, tuple[str, ...]]):
     def __missing__(self, chunk: str) -> tuple[str, ...]:
-        words = _split(chunk)
+        words = split_chunk(chunk)
         if len(chunk) <= MAX_CACHED_LENGTH:
             if len(self) >= MAX_CACHED_CHUNKS:
                 self.clear()

@@ -93,8 +93,8 @@ class Gaps(ABC):
         """The log-odds of "yes". The rules' head start shrinks as their mistakes mount up."""
         signs = np.where(self.verdicts, 1.0, -1.0)
         odds: Array = signs * np.where(self.is_settled, np.inf, _UNDISPUTED)
-        if scorer:
-            gaps, mistakes = self.disputed(disputes)
+        gaps, mistakes = self.disputed(disputes)
+        if scorer and len(gaps):
             head_start = signs[gaps] * trust / np.sqrt(mistakes)
             odds[gaps] = log_odds(scorer, self.samples(templates, gaps)) + head_start
         return odds

@@ -71,6 +71,7 @@ class Lexicon:
         if {column.shape for column in uses} != {(len(uses.keys),)}:
             raise ValueError("the segmenter's lexicon has columns of different lengths")
         self.stored = uses
+        self.size = int(uses.tokens.sum())
         self._index = FeatureIndex(uses.keys)
         self.uses = uses = Uses(*(np.append(column, 0).astype(np.int64) for column in uses))
         self.frequency = grade(uses.tokens)

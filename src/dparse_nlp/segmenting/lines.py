@@ -1,6 +1,7 @@
-"""What line ends and list markers say about sentences. Treebanks have lost both, so nothing here is learned."""
+"""What line ends and list markers say about sentences. Treebanks lack them, so none of it is learned."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -27,7 +28,7 @@ class LineEnd(Enum):
     MARKED = auto()
     # The next word would have fitted, or the line is too long to have been wrapped.
     DELIBERATE = auto()
-    # Among lines that are all too short to tell.
+    # Among lines that are all too short to tell, or that all start with a capital.
     DOUBTFUL = auto()
 
 
@@ -38,11 +39,12 @@ def line_ends(text: str) -> Iterator[tuple[int, LineEnd]]:
     widths = list(map(len, lines))
     markers = list(map(MARKER.match, lines))
     counts = Counter(_name(marker) for marker in markers if marker)
+    is_all_capitalized = len(lines) > 2 and all(line[0].isupper() for line in lines)
     for number in range(1, len(lines)):
         above = lines[number - 1]
         below = lines[number]
         width = max(widths[max(0, number - 1 - _NEIGHBOURS) : number + _NEIGHBOURS])
-        needed = len(above) + 1 + len(below.split(None, 1)[0])
+        needed = len(above) + 1 + _first_word_length(below)
         is_heading = number == 1 and width < 2 * _NARROWEST and _is_title(above) and not _is_title(below)
         is_deliberate = needed < _FULL * width or len(above) > _WIDEST or is_heading
         marker = markers[number]
@@ -51,8 +53,13 @@ def line_ends(text: str) -> Iterator[tuple[int, LineEnd]]:
             yield matches[number].start(), LineEnd.MARKED
         elif is_deliberate:
             yield matches[number].start(), LineEnd.DELIBERATE
-        elif width < _NARROWEST:
+        elif width < _NARROWEST or is_all_capitalized:
             yield matches[number].start(), LineEnd.DOUBTFUL
+
+
+def _first_word_length(line: str) -> int:
+    """A line of wide characters can be wrapped after any of them."""
+    return 1 if unicodedata.east_asian_width(line[0]) == "W" else len(line.split(None, 1)[0])
 
 
 def _is_title(line: str) -> bool:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -28,11 +27,12 @@ class Clues(NamedTuple):
     # The first letters that the rule takes off.
     joint: int
     host: int
-    hostEnd1: int
-    hostEnd2: int
-    hostEnd3: int
-    hostEnd4: int
-    hostLength: int
+    # The host's last letters, and how many it has.
+    end1: int
+    end2: int
+    end3: int
+    end4: int
+    length: int
 
 
 VOCABULARY = Vocabulary(
@@ -40,17 +40,20 @@ VOCABULARY = Vocabulary(
 )
 TEMPLATES = """
     rule token+rule habit habit+rule hostSeen+habit hostSeen+rule hostTag+rule hostTag+joint hostTag+hostSeen
-    host host+joint joint+hostSeen joint+hostEnd2 joint+hostEnd3 rule+hostEnd1 rule+hostEnd2 rule+hostEnd3
-    rule+hostEnd4 rule+hostLength rule+first.capital joint+first.capital+first[-1].capital
+    host host+joint joint+hostSeen joint+end2 joint+end3 rule+end1 rule+end2 rule+end3
+    rule+end4 rule+length joint+first.capital+first[-1].capital token+last[1].usual
     joint+last[1].shape joint+last[1].usual rule+last[1].usual rule+last[1].form rule+last[1].suffix2
     rule+first[-1].form rule+first[-1].usual rule+first[-1].suffix2 rule+first[-1].suffix3 rule+first[-2].form
     rule+first[-2].usual+first[-1].usual rule+first[-1].usual+last[1].usual rule+first[-1].known
-    last[1].shape+habit
+    last[1].shape+habit rule+last[1].usual+last[2].usual end2+last[1].shape end3+last[1].shape
+    hostTag+last[1].shape+hostSeen hostTag+hostSeen+joint last.suffix5 last.suffix3+last[1].shape
 """.split()
 
 _STRAIGHT = str.maketrans("İ‘’´", "i'''")
 # A token that the treebank has this often, and never split, is not tried.
 _SURELY_ONE_WORD = 3
+# A rule is worth trying on new tokens if it is right for this share of those that it fits.
+_USEFUL = 0.04
 _LONGEST_TOKEN = 60
 
 
@@ -81,17 +84,23 @@ class Rule(msgspec.Struct, frozen=True, order=True, array_like=True):
 
 def folded(text: str) -> str:
     """In lower case and with straight apostrophes, and of the same length."""
-    return text.translate(_STRAIGHT).lower()
+    return (text if text.isascii() else text.translate(_STRAIGHT)).lower()
+
+
+def _common_start(one: str, other: str) -> str:
+    while not other.startswith(one):
+        one = one[:-1]
+    return one
 
 
 def _rules_for(token: str, words: tuple[str, ...]) -> Iterator[Rule]:
     """For each word that shares a core with the token, the rule that has it as the host."""
     for host, word in enumerate(words):
         if host == 0:
-            core = os.path.commonprefix([token, word])
+            core = _common_start(token, word)
             start, offset = 0, 0
         elif host == len(words) - 1:
-            core = os.path.commonprefix([token[::-1], word[::-1]])[::-1]
+            core = _common_start(token[::-1], word[::-1])[::-1]
             start, offset = len(token) - len(core), len(word) - len(core)
         else:
             core = word if word in token[1:] else ""
@@ -103,15 +112,20 @@ def _rules_for(token: str, words: tuple[str, ...]) -> Iterator[Rule]:
 
 
 def learn_rules(examples: Iterable[tuple[str, Sequence[str]]]) -> set[Rule]:
-    """For each token and its words, the rule that explains the most others too, or else one of its own."""
-    distinct = {(folded(token), tuple(map(folded, words))) for token, words in examples}
-    explained: defaultdict[Rule, int] = defaultdict(int)
-    for token, words in distinct:
-        for rule in _rules_for(token, words):
-            explained[rule] += 1
+    """From every token and its words: for each multiword token, the rule that explains the most others too.
+
+    A token that has no such rule gets one of its own.
+    """
+    distinct = {(token, tuple(words)) for token, words in examples}
+    split = {(folded(token), tuple(map(folded, words))) for token, words in distinct if len(words) > 1}
+    explained = Counter(rule for token, words in split for rule in _rules_for(token, words))
+    expander = Expander(rule for rule, count in explained.items() if count > 1)
+    fitted = Counter(
+        rule for token in {folded(token) for token, _ in distinct} for rule in expander.matching(token)
+    )
     rules = set()
-    for token, words in distinct:
-        shared = [rule for rule in _rules_for(token, words) if explained[rule] > 1]
+    for token, words in split:
+        shared = [rule for rule in _rules_for(token, words) if explained[rule] > _USEFUL * fitted[rule] > 0]
         rules.add(max(shared, key=explained.__getitem__, default=Rule(token, "", words)))
     return rules
 
@@ -155,10 +169,15 @@ class Expander:
                 self._by_prefix[rule.prefix].append(rule)
         self._longest_suffix = max(map(len, self._by_suffix), default=0)
         self._longest_prefix = max(map(len, self._by_prefix), default=0)
+        # Most tokens start and end as no rule does, which is quicker to see.
+        self._starts = tuple(self._by_prefix)
+        self._ends = tuple(self._by_suffix)
         self._proposals_for = lru_cache(CACHED_TYPES)(self._propose)
 
-    def _matching(self, token: str) -> list[Rule]:
+    def matching(self, token: str) -> list[Rule]:
         rules = list(self._whole.get(token, ()))
+        if not (token.endswith(self._ends) or token.startswith(self._starts)):
+            return rules
         for length in range(1, min(self._longest_suffix + 1, len(token))):
             for rule in self._by_suffix.get(token[-length:], ()):
                 if token.startswith(rule.prefix) and len(rule.prefix) + length < len(token):
@@ -172,7 +191,7 @@ class Expander:
         if len(plain) > _LONGEST_TOKEN or " " in plain:
             return ()
         proposals = {}
-        for rule in self._matching(plain):
+        for rule in self.matching(plain):
             words = rule.apply(plain)
             host = normalize(words[rule.host or 0])
             name = "|".join([rule.prefix, rule.suffix, *rule.words])
@@ -190,7 +209,7 @@ class Expander:
     def _without_clitics(self, host: str) -> list[str]:
         """A suffix with an apostrophe inside it comes off in any company, as in `shouldn't've`."""
         if "'" in host[1:-1]:
-            rules = [rule for rule in self._matching(host) if rule.host == 0 and "'" in rule.suffix]
+            rules = [rule for rule in self.matching(host) if rule.host == 0 and "'" in rule.suffix]
             if rules:
                 first, *others = rules[-1].apply(host)
                 return [*self._without_clitics(first), *others]

@@ -8,31 +8,22 @@ import re
 import struct
 import unicodedata
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import TypeAlias
 
-from dparse_nlp.corpora.tokenizer import MAX_CACHED_CHUNKS, MAX_CACHED_LENGTH, words_of
+from dparse_nlp.corpora.tokenizer import (
+    FUSED_AT,
+    MAX_CACHED_CHUNKS,
+    MAX_CACHED_LENGTH,
+    keeps_period,
+    split_chunk,
+)
+from dparse_nlp.segmenting.whole import whole_tokens
 
 # The kinds of piece. That of a mark is its code point, and so below these.
 LOWER, CAPITALIZED, CAPITALS, CASELESS, UNSPACED, UNIT, DIGITS, WHOLE, EMOJI = range(0x110000, 0x110009)
 # A piece's length, its kind, and whether the fixed rules end a word after it.
 RECORD = struct.Struct("=3i")
 
-_PICTURE = r"[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]"
-_MODIFIERS = r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]*+"
-_WHOLE = re.compile(
-    rf"""
-      (?P<address> (?<![a-z0-9]) (?: (?:https?|ftp|file):// | www\. | doi:10\. ) [^<>"“”«»\u3000-\uffef]++ )
-    | (?P<version> (?<![\w.]) (?: v[0-9]++ | [0-9]++ \.[0-9]++ ) (?:\.[0-9]++)++
-                   (?: -? [a-z]++ (?: \.? [0-9]++ )? )? )
-    | (?P<emoji> [\U0001f1e6-\U0001f1ff]{{2}} | [0-9\#*] \ufe0f? \u20e3
-               | {_PICTURE} {_MODIFIERS} (?: \u200d . {_MODIFIERS} )*+ )
-    """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-_MAIL_OR_FILE = re.compile(
-    r"[\w.%+-]++@[\w-]++\.[\w.-]++|[\w.#-]{2,}\.(?:com|org|net|edu|gov|uk|io|pdf|txt|csv|html?|docx?)(?:/.*)?",
-    re.ASCII,
-)
 _QUANTITY = re.compile(
     r"""([0-9]++)
     ( [kcdmµμn]?[mg] | [cdmµμ]?[lL] | [mµμn]s | [mµμn]M | [kMG]?(?:Hz|W|Wh) | [kKMGT]i?[Bb] | [km]V | mAh?
@@ -41,12 +32,13 @@ _QUANTITY = re.compile(
 )
 _PIECE = re.compile(r"a[a+]*|0[0+]*|c\+*|(.)\1*\+*", re.DOTALL)
 _STRAIGHT_QUOTES = {"‘": "'", "’": "'", "´": "'", "“": '"', "”": '"'}
-_OPENER_OF = {")": "(", "]": "["}
+# Marks that the rules cut off a run of letters, whatever the letters are.
+_TRAILING = ',;:!?)"”'
+_LEADING = '("“'
 
 
-class Pieces(NamedTuple):
-    forms: tuple[str, ...]
-    records: bytes  # A RECORD for each.
+# A chunk's pieces, and a RECORD for each.
+Pieces: TypeAlias = tuple[tuple[str, ...], bytes]
 
 
 def script_of(letter: str) -> str:
@@ -84,38 +76,25 @@ def _letters_kind(letters: str) -> int:
     return CAPITALS if letters.isupper() else CAPITALIZED
 
 
-def _address_in(text: str) -> str:
-    """Less the punctuation after it. A bracket belongs to it only if it opened there too."""
-    opened = []
-    for offset, character in enumerate(text):
-        if character in "([":
-            opened.append(character)
-        elif character in _OPENER_OF and (not opened or opened.pop() != _OPENER_OF[character]):
-            text = text[:offset]
-            break
-    return text.rstrip(".,;:!?'’*…([")
-
-
 def _words(chunk: str) -> Iterator[tuple[str, int | None]]:
     """The words that the rules find, each with its kind if it is known to be one piece."""
     done = 0
-    while match := _WHOLE.search(chunk, done):
-        yield from _ordinary_words(chunk[done : match.start()])
-        whole = _address_in(match[0]) if match["address"] else match[0]
-        yield whole, EMOJI if match["emoji"] else WHOLE
-        done = match.start() + len(whole)
+    for start, end, is_emoji in whole_tokens(chunk):
+        yield from _ordinary_words(chunk[done:start])
+        yield chunk[start:end], EMOJI if is_emoji else WHOLE
+        done = end
     yield from _ordinary_words(chunk[done:])
 
 
 def _ordinary_words(text: str) -> Iterator[tuple[str, int | None]]:
-    for word in words_of(text) if text else ():
-        if word.isalpha():
-            yield word, None
+    for word in split_chunk(text) if text else ():
+        if word.isascii() and word.isalpha():
+            yield word, _letters_kind(word)
         elif quantity := _QUANTITY.fullmatch(word):
             yield quantity[1], DIGITS
             yield quantity[2], UNIT
         else:
-            yield word, WHOLE if len(word) < 300 and _MAIL_OR_FILE.fullmatch(word) else None
+            yield word, None
 
 
 class PieceCache(dict[str, Pieces]):
@@ -134,13 +113,20 @@ class PieceCache(dict[str, Pieces]):
         return pieces
 
     def _cut(self, chunk: str) -> Pieces:
+        # Most new chunks are a run of letters, or a known one beside a mark.
+        if chunk.isalpha():
+            is_spaced = chunk.isascii() or "c" not in chunk.translate(self._classes)
+            if is_spaced and chunk.lower() not in FUSED_AT:
+                return (chunk,), RECORD.pack(len(chunk), _letters_kind(chunk), True)
+        elif chunk[:-1].isalpha():
+            if chunk[-1] in _TRAILING or (chunk[-1] == "." and not keeps_period(chunk[:-1])):
+                return self._joined(chunk[:-1], chunk[-1])
+        elif chunk[0] in _LEADING and chunk[1:].isalpha():
+            return self._joined(chunk[0], chunk[1:])
+
         forms = []
         records = []
-        is_plain = chunk.isascii() and chunk.rstrip(".,").isalpha()
-        words = [(word, None) for word in words_of(chunk)] if is_plain else _words(chunk)
-        for word, kind in words:
-            if kind is None and word.isascii() and word.isalpha():
-                kind = _letters_kind(word)
+        for word, kind in _words(chunk):
             if kind is not None:
                 forms.append(word)
                 records.append(RECORD.pack(len(word), kind, True))
@@ -149,7 +135,12 @@ class PieceCache(dict[str, Pieces]):
                 form = word[match.start() : match.end()]
                 forms.append(form)
                 records.append(RECORD.pack(len(form), _kind(form, match[0][0]), match.end() == len(word)))
-        return Pieces(tuple(forms), b"".join(records))
+        return tuple(forms), b"".join(records)
+
+    def _joined(self, left: str, right: str) -> Pieces:
+        left_forms, left_records = self[left]
+        right_forms, right_records = self[right]
+        return left_forms + right_forms, left_records + right_records
 
 
 def _kind(form: str, character_class: str) -> int:

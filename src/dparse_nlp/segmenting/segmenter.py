@@ -52,11 +52,11 @@ _CITING = ("al.", "Sec.", "Eq.", "Eqs.", "Figs.", "Ch.", "Ref.", "Art.", "Tab.")
 
 class SegmenterSettings(Learning, frozen=True):
     epochs: Count = 8
-    learning_rate: Rate = 0.1
-    feature_dropout: Dropout = 0.2
-    margin: Amount = 1.0
+    learning_rate: Rate = 0.25
+    feature_dropout: Dropout = 0.3
+    margin: Amount = 2.0
     min_count: Count = 1
-    prune: Amount = 0.02
+    prune: Amount = 0.05
     learn: bool = True
     # The head start, in log-odds, of the fixed rules on a kind of gap that they got wrong only once.
     trust: Amount = 4.0
@@ -129,16 +129,17 @@ class Segmenter(Component):
         lessons = []
         for number, answers in enumerate(folds):
             lexicon = Lexicon(Uses.total([earlier, *uses[:number], *uses[number + 1 :]]))
+            sentence_gaps = SentenceGaps(answers.table, lexicon)
             questions: dict[str, tuple[Gaps, Array]] = {
-                SENTENCES: (SentenceGaps(answers.table, lexicon), answers.ends_sentence),
-                TOKENS: (WordGaps(answers.table, lexicon, answers.ends_sentence), answers.ends_token),
+                SENTENCES: (sentence_gaps, answers.ends_sentence),
+                TOKENS: (WordGaps(sentence_gaps, answers.ends_sentence), answers.ends_token),
             }
             for name, (gaps, gold) in questions.items():
                 disputes[name].update(gaps.disagreements(gold))
             lessons.append((answers, lexicon, questions))
 
         tokens = [token for sentence in sentences for token in sentence.tokens]
-        rules = learn_rules((token.form, token.words) for token in tokens if len(token.words) > 1)
+        rules = learn_rules((token.form, token.words) for token in tokens)
         spec = SegmenterSpec(
             known.templates,
             scripts,
@@ -198,7 +199,7 @@ class Segmenter(Component):
         ends_sentence = table.is_last.copy()
         if may_split.any():
             ends_sentence |= may_split & sentence_gaps.ends(odds(SENTENCES, sentence_gaps))
-        ends_token = odds(TOKENS, WordGaps(table, self._lexicon, ends_sentence)) > 0
+        ends_token = odds(TOKENS, WordGaps(sentence_gaps, ends_sentence)) > 0
         tokens = Tokens(table, np.flatnonzero(ends_token))
         expansions = self._expansions(tokens, scorers[MULTIWORDS]) if MULTIWORDS in scorers else {}
         found = dict(zip(texts, tokens.sentences(filled, ends_sentence, expansions), strict=True))

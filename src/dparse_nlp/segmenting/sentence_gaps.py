@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dparse_nlp.corpora.segmenter import sentence_starts
+from dparse_nlp.corpora.segmenter import SPEAKING, STARTERS, sentence_starts
 from dparse_nlp.corpora.tokenizer import TITLES
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
@@ -24,8 +24,8 @@ VOCABULARY = Vocabulary(
     ),
 )
 TEMPLATES = """
-    verdict+spaced+left.capital+right.capital verdict+left.form+right.capital+style
-    left.form+right.form leftChunk+right.capital left.capital+right.cased left[-1].form+left.form+right.capital
+    verdict+spaced+left.capital+right.capital verdict+left.form+right.capital+style left.form+right.form
+    leftChunk+right.capital left.capital+right.cased left[-1].form+left.form+right.capital
     left.capital+right.cased+right[1].form right.cased+right[1].usual right.cased+left.usual
     leftShape+rightShape+verdict left[-1].shape+left.shape+right.shape+right[1].shape+spaced
     left.shape+right.shape+right[1].shape+right[2].shape left[-2].shape+left[-1].shape+left.shape+right.shape
@@ -33,22 +33,33 @@ TEMPLATES = """
     closing+left.capital+right.capital closing+opening+after.capital+verdict
     before.known+before.capital+left.capital+after.known+after.capital
     left.usual+right.usual+right.capital+verdict left[-1].usual+left.usual+right.usual+right.capital
-    left.usual+right.usual+right[1].usual+right.capital right.capital+right.known+right[1].capital+right[1].usual
+    left.usual+right.usual+right[1].usual+right.capital style+opening+right.capital+verdict
+    right.capital+right.known+right[1].capital+right[1].usual
     left.form+quoted+right.capital+verdict since+left.capital+right.capital+verdict
     until+left.capital+right.capital+verdict verbs+left.capital+right.capital+opening
-    style+opening+right.capital+verdict
 """.split()
 
 _STOPS = ".!?…。！？।؟"
 _WIDE_STOPS = "。！？"
 _CLOSERS = "\"')]»」』）》"
 _TITLES = hash_texts(TITLES.split())
+# The first and the second letters of e.g. and i.e.
+_EXAMPLES = hash_texts("ei"), hash_texts("ge")
+_STARTERS = hash_texts(word.lower() for word in STARTERS)
+_SPEAKING = hash_texts([*SPEAKING.split("|"), "wondered", "yelled", "exclaimed", "demanded", "says", "asks"])
 _VERB_TAGS = hash_texts(["VERB", "AUX"])
 _LEADING_TAGS = hash_texts(["ADP", "DET", "CCONJ", "SCONJ", "AUX", "PART"])
 # A pair of brackets with no more pieces than this in it holds no sentence end.
 _SHORT_ASIDE = 9
 # What a line end adds to the log-odds, where it does not settle the matter.
 _LINE_END_BONUS = 3.0
+# The log-odds that an end needs with neither a stop nor a capital. A wrong split costs more than a missed one.
+_CAUTION = 1.5
+# The tokens that a treebank needs for "unknown" to say something about a word.
+_TELLING_SIZE = 15_000
+# The rules' further head start with no treebank at all, and the tokens that halve it.
+_MODESTY = 4.0
+_HALVING_SIZE = 4_000
 _LONGEST_MARKER = 10
 _DISTANCES = [1, 2, 3, 5, 8, 14, 25, 45]
 
@@ -58,22 +69,29 @@ class SentenceGaps(Gaps):
 
     def __init__(self, table: PieceTable, lexicon: Lexicon) -> None:
         self.table = table
-        self._lexicon = lexicon
+        self.lexicon = lexicon
         self._entries = lexicon.find(table.forms)
         self._tags = lexicon.uses.tags[self._entries]
         table.batch["known"] = lexicon.casing[self._entries]
         table.batch["usual"] = self._tags
         self._right_kinds = table.at(table.kinds, 1)
         self._is_upper = (table.kinds == CAPITALIZED) | (table.kinds == CAPITALS)
+        self._may_open = table.is_letters & (table.kinds != LOWER)
         self._is_common = lexicon.is_common_word[self._entries]
+        self._is_cased = self._is_upper | (table.kinds == LOWER)
+        self._is_opener = self._is_upper & (self._is_common | np.isin(table.forms, _STARTERS))
         self._is_period = (table.kinds == ord(".")) & (table.lengths == 1)
 
-        verdicts = self._by_rules() | self._after_wide_stops() | self._without_space() | self._after_emoji()
+        # The periods that belong to the word before them, and end no sentence.
+        self.is_abbreviation = self._abbreviations()
+        before_note, after_note = self._around_notes()
         inside_word = ~table.is_spaced & (table.is_word | table.is_one_of("([¿¡"))
-        never = self._after_abbreviations() | self._in_short_asides() | inside_word | table.is_inside_kept
-        never |= self._right_kinds == EMOJI
-        self.verdicts = verdicts & ~never | table.is_last
-        self.is_settled = never | table.is_last
+        never = self.is_abbreviation | self._in_short_asides() | self._before_speakers() | before_note
+        never |= inside_word | table.is_inside_kept | (self._right_kinds == EMOJI)
+        always = table.is_last | (after_note & ~never)
+        verdicts = self._by_rules() | self._after_wide_stops() | self._without_space() | self._after_emoji()
+        self.verdicts = always | (verdicts & ~never)
+        self.is_settled = always | never
 
     def _by_rules(self) -> Array:
         table = self.table
@@ -101,7 +119,7 @@ class SentenceGaps(Gaps):
         table = self.table
         is_glued = ~table.is_spaced & table.at(table.is_word & ~table.is_spaced, -1)
         asks = table.is_one_of("?!") & table.at(self._is_upper, 1)
-        is_opener = self._is_common & ((table.kinds == CAPITALIZED) | self._is_upper & (table.lengths == 1))
+        is_opener = self._is_opener & ((table.kinds == CAPITALIZED) | (table.lengths == 1))
         is_ender = (table.kinds == LOWER) & (table.lengths > 1) | (table.lengths > 3)
         is_ender &= ~table.at(self._is_period & ~table.is_spaced, -1)
         is_opener &= table.is_spaced | table.at(table.is_one_of(",'"), 1)
@@ -116,33 +134,65 @@ class SentenceGaps(Gaps):
             return is_emoji
         before = table.latest(~is_emoji)
         follows_stop = table.is_one_of(_STOPS)[before]
-        opens = table.at(self._is_upper & self._is_common & (table.lengths > 1), 1)
+        opens = table.at(self._is_opener & (table.lengths > 1), 1)
         ends: Array = is_emoji & ~is_emoji[before] & (follows_stop | opens)
         return ends
 
-    def _after_abbreviations(self) -> Array:
-        """After the period of a short word that the treebank does not know as a word in its own right."""
+    def _abbreviations(self) -> Array:
+        """The periods after short words that the treebank does not know as words in their own right."""
         table = self.table
+        has_period = table.at(self._is_period, 1) & ~table.is_spaced & table.is_letters
+        if not has_period.any():
+            return has_period
         kinds = table.kinds
-        is_name = self._lexicon.is_common_name[self._entries]
-        has_period = table.at(self._is_period, 1) & ~table.is_spaced & (table.is_letters)
-        is_rare = np.where(kinds == LOWER, ~self._is_common, self._is_upper & ~is_name)
-        is_unknown = is_rare & ~self._is_common
-        is_marker = table.at(table.is_one_of(".)") & table.is_spaced, 1) & (table.lengths < 3)
-        is_marker &= table.at(self._is_upper, 2)
-        is_number = table.is_digits & ~is_marker
+        is_name = self.lexicon.is_common_name[self._entries]
+        # To a small treebank, ordinary words are unknown too.
+        is_unknown = ~self._is_common & ~is_name & (self.lexicon.size >= _TELLING_SIZE) & self._is_cased
+        is_rare = is_unknown | (self._is_upper & ~is_name & (table.before > 0))
+        # Whether what follows the period is anything but a likely first word.
+        goes_on = table.at(~self._is_opener, 2)
+
+        # Sec. 2, Corp. (2019) and no. 7
+        is_marker = table.at(table.is_one_of(".)") & table.is_spaced, 1) & table.at(self._is_upper, 2)
+        is_number = table.is_digits & ~(is_marker & (table.lengths < 3))
         is_year = table.is_one_of("([") & table.at(table.is_digits & (table.lengths == 4), 1)
-        # Sec. 2, and Corp. (2019)
-        numbered = is_rare & (kinds != CAPITALS) & (table.lengths <= 4) & table.at(is_number | is_year, 2)
-        # EE. UU.
-        is_initials = is_unknown & has_period & (table.lengths <= 2)
-        chained = is_initials & table.at(is_initials, 2)
+        is_short = (kinds != CAPITALS) & (table.lengths <= 4)
+        numbered = is_rare & is_short & table.at(is_number | is_year, 2)
+        # EE. UU., z. B. and e.g.
+        is_initials = has_period & (is_unknown & (table.lengths == 2) | (table.lengths == 1))
+        is_example = table.at(np.isin(table.forms, _EXAMPLES[0]), -2) & np.isin(table.forms, _EXAMPLES[1])
+        is_chained = table.at(is_initials, 2) | table.at(is_initials, -2) & (goes_on | is_example)
         # Dra. Pérez, and et al. Nature
         is_title = (kinds == CAPITALIZED) & (table.lengths <= 3) | np.isin(table.forms, _TITLES)
         is_et_al = (table.forms == hash_text("al")) & table.at(table.forms == hash_text("et"), -1)
-        goes_on = table.at(~(self._is_upper & self._is_common), 2)
         titled = (is_title & is_unknown & table.at(table.is_word, 2) | is_et_al) & goes_on
-        return table.at(has_period & (numbered | chained | titled), -1)
+        return table.at(has_period & (numbered | is_initials & is_chained | titled), -1)
+
+    def _around_notes(self) -> tuple[Array, Array]:
+        """The gaps before and after a mark such as `[5]`, which belongs to the stop before it."""
+        table = self.table
+        opens = table.is_one_of("[")
+        if not opens.any():
+            return opens, opens
+        opens &= table.at(table.is_digits & (table.lengths < 4), 1) & table.at(table.is_one_of("]"), 2)
+        is_note = opens | table.at(opens, -1) | table.at(opens, -2)
+        stops = table.latest(~(is_note | table.is_one_of(_CLOSERS)))
+        is_note &= table.is_one_of(_STOPS)[stops]
+        is_sure = (
+            table.at(self._is_opener, 1)
+            | table.at(self._is_upper, 1) & table.at(table.lengths > 3, -1)[stops]
+        )
+        return table.at(is_note, 1), is_note & is_sure & table.is_spaced
+
+    def _before_speakers(self) -> Array:
+        """As in `"Why?" Maria asked.`"""
+        table = self.table
+        closes = table.is_one_of("\"'") & table.at(table.is_one_of("?!") & ~table.is_spaced, -1)
+        if not closes.any():
+            return closes
+        speaks = np.isin(table.forms, _SPEAKING) & ~table.at(table.is_one_of("\"'"), 2)
+        before: Array = closes & table.at(table.is_letters, 1) & table.at(speaks & ~table.is_spaced, 2)
+        return before
 
     def _in_short_asides(self) -> Array:
         table = self.table
@@ -175,8 +225,8 @@ class SentenceGaps(Gaps):
             "rightShape": shapes[gaps + 1],
             "leftChunk": table.chunk_hashes("form")[gaps],
             "quoted": table.is_in_quotes[gaps],
-            "opening": self._lexicon.opening[self._entries[after]],
-            "closing": self._lexicon.closing[self._entries[before]],
+            "opening": self.lexicon.opening[self._entries[after]],
+            "closing": self.lexicon.closing[self._entries[before]],
             "style": table.kinds[next_words[first]],
             "since": np.searchsorted(_DISTANCES, gaps - first),
             "until": np.searchsorted(_DISTANCES, last - gaps),
@@ -187,8 +237,11 @@ class SentenceGaps(Gaps):
 
     def ends(self, odds: Array) -> Array:
         """The gaps that end a sentence, given the log-odds that its words and marks alone give each."""
-        ends: Array = self._with_line_ends(odds) > 0
         table = self.table
+        is_unmarked = (table.is_word | table.is_one_of(",:;")) & ~table.at(self._may_open, 1)
+        modesty = _MODESTY * _HALVING_SIZE / (_HALVING_SIZE + self.lexicon.size)
+        odds = odds - _CAUTION * is_unmarked + np.where(self.verdicts, modesty, -modesty)
+        ends: Array = self._with_line_ends(odds) > 0
         ends &= ~table.is_inside_kept
         lasts = np.flatnonzero(ends)
         firsts = np.append(0, lasts[:-1] + 1)
@@ -209,10 +262,15 @@ class SentenceGaps(Gaps):
         if not any(offsets.values()):
             return odds
         odds[table.gaps_before(offsets[LineEnd.MARKED])] = np.inf
-        odds[table.gaps_before(offsets[LineEnd.DOUBTFUL])] += _LINE_END_BONUS
-        gaps = table.gaps_before(offsets[LineEnd.DELIBERATE])
-        leads_on = np.isin(self._tags[gaps], _LEADING_TAGS) & (table.kinds[gaps] == LOWER)
-        leads_on |= table.is_one_of(",;-–—(&/，、")[gaps]
-        is_sure = ~leads_on & (self._right_kinds[gaps] != LOWER) & np.isfinite(odds[gaps])
-        odds[gaps] += np.where(is_sure, np.inf, _LINE_END_BONUS)
+        leads_on = np.isin(self._tags, _LEADING_TAGS) & (table.kinds == LOWER)
+        leads_on |= table.is_one_of(",;-–—(&/，、")
+        seldom_named = 10 * self.lexicon.uses.named[self._entries] < self.lexicon.uses.lower[self._entries]
+        opens = {
+            LineEnd.DELIBERATE: table.kinds != LOWER,
+            LineEnd.DOUBTFUL: (table.kinds == CAPITALIZED) & seldom_named,
+        }
+        for line_end, opens_sentence in opens.items():
+            gaps = table.gaps_before(offsets[line_end])
+            is_sure = ~leads_on[gaps] & opens_sentence[gaps + 1] & np.isfinite(odds[gaps])
+            odds[gaps] += np.where(is_sure, np.inf, _LINE_END_BONUS)
         return odds

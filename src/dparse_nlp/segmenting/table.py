@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -19,15 +19,15 @@ from dparse_nlp.segmenting.pieces import DIGITS, EMOJI, LOWER, UNIT, PieceCache
 
 # No white space lies past U+3000, and a greater code point is clipped to the one after it.
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
-_FORMS = attrgetter("forms")
-_RECORDS = attrgetter("records")
+_FORMS = itemgetter(0)
+_RECORDS = itemgetter(1)
 
 
 def _with_spaces_around(text: str, spans: Sequence[tuple[int, int]]) -> str:
     if not spans:
         return text
     edges = [0, *chain.from_iterable(spans), len(text)]
-    return " ".join(text[start:end] for start, end in zip(edges, edges[1:], strict=False))
+    return " ".join(text[start:end] for start, end in pairwise(edges))
 
 
 class PieceTable:

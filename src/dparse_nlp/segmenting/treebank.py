@@ -25,7 +25,7 @@ _GLUED = 25
 _UNSPACED_SHARE = 0.2
 
 
-class Token(NamedTuple):
+class GoldToken(NamedTuple):
     form: str
     words: Sequence[str]
     tags: Sequence[str]
@@ -36,7 +36,7 @@ class Typed(NamedTuple):
 
     sentence: Sentence
     text: str
-    tokens: list[Token]
+    tokens: list[GoldToken]
 
 
 def shows_spacing(sentence: Sentence) -> bool:
@@ -68,7 +68,7 @@ def typed(sentences: Sequence[Sentence]) -> list[Typed]:
         tags = sentence.xpos if sentence.upos[0] == EMPTY else sentence.upos
         rows = sentence.tokens()
         tokens = [
-            Token(row.form, sentence.forms[row.first - 1 : row.last], tags[row.first - 1 : row.last])
+            GoldToken(row.form, sentence.forms[row.first - 1 : row.last], tags[row.first - 1 : row.last])
             for row in rows
         ]
         forms = [token.form for token in tokens]
@@ -149,7 +149,7 @@ class Answers:
         # A token that ends inside a piece cannot be found, and here merges with the next.
         self.lasts = np.flatnonzero(self.ends_token)
         numbers = np.searchsorted(token_ends, table.visible_ends[self.lasts])
-        self.tokens: list[Token] = [tokens[number] for number in numbers.tolist()]
+        self.tokens: list[GoldToken] = [tokens[number] for number in numbers.tolist()]
 
     def uses(self) -> Uses:
         table = self.table

@@ -6,9 +6,9 @@ from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.segmenting.gaps import Gaps, extract, without_case
-from dparse_nlp.segmenting.lexicon import LONGEST, Lexicon
+from dparse_nlp.segmenting.lexicon import LONGEST
 from dparse_nlp.segmenting.pieces import WHOLE
-from dparse_nlp.segmenting.table import PieceTable
+from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
 
 VOCABULARY = Vocabulary(
     nodes=("left", "right"),
@@ -34,9 +34,9 @@ TEMPLATES = """
 
 
 class WordGaps(Gaps):
-    def __init__(self, table: PieceTable, lexicon: Lexicon, ends_sentence: Array) -> None:
-        self.table = table
-        self._lexicon = lexicon
+    def __init__(self, sentence_gaps: SentenceGaps, ends_sentence: Array) -> None:
+        self.table = table = sentence_gaps.table
+        self._lexicon = sentence_gaps.lexicon
         self._ends_sentence = ends_sentence
         self._right_kinds = table.at(table.kinds, 1)
 
@@ -49,8 +49,10 @@ class WordGaps(Gaps):
 
         is_whole = table.kinds >= WHOLE
         must_end = ends_sentence | is_whole | table.at(is_whole, 1) | table.borders_kept
-        self.verdicts = (verdicts | table.is_spaced | must_end) & ~table.is_inside_kept
-        self.is_settled = must_end | table.is_inside_kept
+        keeps_period = table.at(sentence_gaps.is_abbreviation & ~ends_sentence, 1) & ~must_end
+        must_join = table.is_inside_kept | keeps_period
+        self.verdicts = (verdicts | table.is_spaced | must_end) & ~must_join
+        self.is_settled = must_end | must_join
 
     def sides(self) -> tuple[Array, Array]:
         return without_case(self.table.kinds), without_case(self._right_kinds)
