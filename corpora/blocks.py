@@ -1,5 +1,6 @@
 """Finds a table's sentences, and cuts their lines into cells, before the cells have a meaning."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ MIN_WIDTH = len(SYNTAX)
 _LINES_AT_ONCE = 24
 # Each row's first cell, as `_cut_quickly` sees it.
 _ROW_STARTS = tuple(f"\n{numeral}" for numeral in NUMERALS[1:])
+_PADDED_CELL = re.compile(r" (?:[\t\n]|(?<=\t ))")
 
 Column = tuple[str, ...]
 
@@ -195,14 +197,15 @@ def _is_row(line: str) -> bool:
 
 def _cut_quickly(rows: str, min_width: int) -> list[Column]:
     """The columns, by one split, if the lines are all tidy word rows of one width."""
-    words = rows.count("\n") + 1
-    # Each line end stays on the next row's ID, where it shows that the rows are equally wide.
-    text = "\n" + rows.replace("\n", "\t\n") + "\t"
-    if "\t\t" in text or (" " in text and (" \t" in text or "\t " in text)):
+    if rows[-1] in "\t " or (" " in rows and _PADDED_CELL.search(rows)):
         return []
-    cells = tuple(text[:-1].split("\t"))
-    width = len(cells) // words
-    if width < min_width or len(cells) % width or words > MAX_WORDS or cells[::width] != _ROW_STARTS[:words]:
+    # Each line end stays on the next row's ID, where it shows that the rows are equally wide.
+    text = "\n" + rows.replace("\n", "\t\n")
+    words = len(text) - len(rows)
+    cells = tuple(text.split("\t"))
+    width, left_over = divmod(len(cells), words)
+    is_even = not left_over and width >= min_width and words <= MAX_WORDS
+    if not (is_even and all(cells) and cells[::width] == _ROW_STARTS[:words]):
         return []
     return [NUMERALS[1 : words + 1], *[cells[column::width] for column in range(1, width)]]
 

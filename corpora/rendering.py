@@ -31,14 +31,19 @@ def render(sentence: Sentence, layout: Layout, number: int, before_break: bool =
     if not 0 < words <= MAX_WORDS:
         raise DparseError(f"sentence {number}: {words:,} words; a sentence has from 1 to {MAX_WORDS:,}")
     is_jsonl = layout.format == "jsonl"
+    has_own_layout = source.layout == layout
     columns = _overlay(sentence, source, layout)
     spacing = None
-    is_as_read = sentence.setting is source.setting and source.layout == layout
+    is_as_read = sentence.setting is source.setting and has_own_layout
     if not (is_jsonl or is_as_read) and _needs_comments(sentence, source, layout):
         spacing = spacing_of(sentence, before_break)
         columns["MISC"] = spacing.misc
     other_lines = _other_lines(sentence, source, layout, spacing, number)
-    if source.layout == layout and _has_frames_as_read(sentence, source):
+    if (
+        has_own_layout
+        and "frames" not in sentence.predicted
+        and sentence.frames == decode_frames(source, str)
+    ):
         frame_columns = list(source.frame_columns)
     else:
         frame_columns = _put_frames(sentence, source, layout, columns, other_lines)
@@ -115,10 +120,6 @@ def _other_lines(
     return lines
 
 
-def _has_frames_as_read(sentence: Sentence, source: Source) -> bool:
-    return "frames" not in sentence.predicted and sentence.frames == decode_frames(source, str)
-
-
 def _put_frames(
     sentence: Sentence, source: Source, layout: Layout, columns: Columns, other_lines: list[OtherLine]
 ) -> list[Sequence[str]]:
@@ -127,7 +128,8 @@ def _put_frames(
     words = len(sentence.forms)
     in_rows = "UP:PRED" in layout.columns
     in_misc = not in_rows and layout.format in ("conllu", "conllup")
-    columns["MISC"] = misc_with(frames if in_misc else None, columns["MISC"])
+    if "MISC" in layout.columns:
+        columns["MISC"] = misc_with(frames if in_misc else None, columns["MISC"])
     if in_rows:
         columns.update(predicate_rows(frames, words))
     if frames is None and (0, NOT_ANNOTATED) not in other_lines:

@@ -108,7 +108,7 @@ def _sentence(uncut: Uncut, layout: Layout, frames_in_misc: bool = False) -> Sen
     xpos = columns.get("XPOS", blank)
     feats = columns.get("FEATS", blank)
     misc = columns.get("MISC", blank)
-    if layout == layouts.CONLL09:
+    if layout.format == "conll09":
         _heads(columns["PHEAD"], block)
         lemmas = columns["PLEMMA"] if lemmas == blank else lemmas
         xpos = columns["PPOS"] if xpos == blank else xpos
