@@ -62,15 +62,15 @@ class LanguageModelSettings(NetworkSettings, frozen=True):
 class SclSettings(Settings, frozen=True):
     """The settings of SCL-MI and AE-SCL-SR."""
 
-    pivots: Count = 500
+    pivots: Count = 100
     pivot_count: Count = 10
     # SCL-MI's singular vectors, or AE-SCL-SR's hidden units and the size of its pivots' embeddings.
-    dimensions: Count = 100
+    dimensions: Count = 50
     # The representation is multiplied by this, which weighs it against the terms under one L2 penalty.
     scale: Rate = 3.0
-    epochs: Count = 20
+    epochs: Count = 30
     patience: Count = 1
-    learning_rate: Rate = 0.003
+    learning_rate: Rate = 0.001
 
 
 class MsdaSettings(Settings, frozen=True):
