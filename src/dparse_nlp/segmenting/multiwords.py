@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from dparse_nlp.corpora.tokenizer import split_chunk
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
@@ -21,7 +22,7 @@ from dparse_nlp.segmenting.table import PieceTable
 
 
 class Clues(NamedTuple):
-    """What the spelling alone says of a proposal. All but the length are hashes."""
+    """What the spelling alone says of a proposal. Texts are given by their hashes."""
 
     rule: int
     # The first letters that the rule takes off.
@@ -33,15 +34,17 @@ class Clues(NamedTuple):
     end3: int
     end4: int
     length: int
+    # Whether the fixed rules cut the token so.
+    ruled: bool
 
 
 VOCABULARY = Vocabulary(
     nodes=("first", "last"), anchors=1, facts=(*Clues._fields, "token", "habit", "hostSeen", "hostTag")
 )
 TEMPLATES = """
-    rule token+rule habit habit+rule hostSeen+habit hostSeen+rule hostTag+rule hostTag+joint hostTag+hostSeen
-    host host+joint joint+hostSeen joint+end2 joint+end3 rule+end1 rule+end2 rule+end3
-    rule+end4 rule+length joint+first.capital+first[-1].capital token+last[1].usual
+    ruled+habit ruled+joint rule token+rule habit habit+rule hostSeen+habit hostSeen+rule hostTag+rule
+    hostTag+joint hostTag+hostSeen host host+joint joint+hostSeen joint+end2 joint+end3 rule+end1 rule+end2
+    rule+end3 rule+end4 rule+length joint+first.capital+first[-1].capital token+last[1].usual
     joint+last[1].shape joint+last[1].usual rule+last[1].usual rule+last[1].form rule+last[1].suffix2
     rule+first[-1].form rule+first[-1].usual rule+first[-1].suffix2 rule+first[-1].suffix3 rule+first[-2].form
     rule+first[-2].usual+first[-1].usual rule+first[-1].usual+last[1].usual rule+first[-1].known
@@ -52,8 +55,13 @@ TEMPLATES = """
 _STRAIGHT = str.maketrans("İ‘’´", "i'''")
 # A token that the treebank has this often, and never split, is not tried.
 _SURELY_ONE_WORD = 3
-# A rule is worth trying on new tokens if it is right for this share of those that it fits.
+# A rule is worth trying on new tokens if it explains so many, and this share of those that it fits.
+_FEWEST_TOKENS = 3
 _USEFUL = 0.04
+# Treebanks of web text are full of `its` for `it's`, and the other way round. Most text is not, so a split
+# that the fixed rules make too starts ahead, and one of a frequent word that is mostly whole starts behind.
+_HEAD_START = 2.5
+_ORDINARY_COUNT = 20
 _LONGEST_TOKEN = 60
 
 
@@ -123,10 +131,19 @@ def learn_rules(examples: Iterable[tuple[str, Sequence[str]]]) -> set[Rule]:
     fitted = Counter(
         rule for token in {folded(token) for token, _ in distinct} for rule in expander.matching(token)
     )
+
+    def merit(rule: Rule) -> tuple[bool, int]:
+        """`they're` is a word with `'re` after it, however many tokens start with `they`."""
+        return "'" in rule.prefix + rule.suffix, explained[rule]
+
+    best = {example: max(_rules_for(*example), key=merit, default=None) for example in split}
+    chosen = Counter(best.values())
     rules = set()
-    for token, words in split:
-        shared = [rule for rule in _rules_for(token, words) if explained[rule] > _USEFUL * fitted[rule] > 0]
-        rules.add(max(shared, key=explained.__getitem__, default=Rule(token, "", words)))
+    for (token, words), rule in best.items():
+        if rule and chosen[rule] >= max(_FEWEST_TOKENS, _USEFUL * fitted[rule]):
+            rules.add(rule)
+        else:
+            rules.add(Rule(token, "", words))
     return rules
 
 
@@ -153,6 +170,8 @@ class Proposals(NamedTuple):
     tokens: list[int]
     words: list[tuple[str, ...]]
     samples: Samples
+    # What is added to the classifier's log-odds.
+    head_starts: Array
 
 
 class Expander:
@@ -196,13 +215,11 @@ class Expander:
             host = normalize(words[rule.host or 0])
             name = "|".join([rule.prefix, rule.suffix, *rule.words])
             joint = (rule.suffix or rule.prefix)[:2]
-            ends = (hash_text(host[-length:]) for length in (1, 2, 3, 4))
-            clues = Clues._make(
-                [hash_text(name), hash_text(joint), hash_text(host), *ends, min(len(host), 6)]
-            )
             if rule.host == 0:
                 words[:1] = self._without_clitics(words[0])
             spelled = _spelled_like(token, words)
+            texts = (name, joint, host, host[-1:], host[-2:], host[-3:], host[-4:])
+            clues = Clues._make([*map(hash_text, texts), min(len(host), 6), spelled == split_chunk(token)])
             proposals.setdefault(spelled, Proposal(spelled, clues))
         return tuple(proposals.values())
 
@@ -241,4 +258,7 @@ class Expander:
             "hostTag": lexicon.uses.tags[hosts],
         }
         samples = extract(templates, table, {"first": firsts[tokens], "last": lasts[tokens]}, facts)
-        return Proposals(tokens, words, samples)
+        counts = lexicon.uses.tokens[entries[tokens]]
+        is_ordinary = (counts >= _ORDINARY_COUNT) & (2 * lexicon.uses.multiword[entries[tokens]] < counts)
+        head_starts = _HEAD_START * np.where(is_ordinary, -1, facts["ruled"])
+        return Proposals(tokens, words, samples, head_starts)

@@ -26,8 +26,9 @@ RECORD = struct.Struct("=3i")
 
 _QUANTITY = re.compile(
     r"""([0-9]++)
-    ( [kcdmµμn]?[mg] | [cdmµμ]?[lL] | [mµμn]s | [mµμn]M | [kMG]?(?:Hz|W|Wh) | [kKMGT]i?[Bb] | [km]V | mAh?
-    | [kMh]?Pa | k?cal | k[JN] | kDa | k?bp | [kMG]bps | dB | mol | ppm | rpm | px | min | sec | kph | ha )""",
+    ( [kcdmµμn]?[mg] | [cdmµμ][lL] | [mµμn][sM] | [kMG]?(?:Hz|Wh) | [kMG]W | [kKMGT]i?[Bb] | [km]V | mAh?
+    | [kMh]?Pa | k?cal
+    | k[JN] | kDa | k?bp | [kMG]bps | dB | mol | ppm | rpm | px | min | sec | kph | ha )""",
     re.VERBOSE,
 )
 _PIECE = re.compile(r"a[a+]*|0[0+]*|c\+*|(.)\1*\+*", re.DOTALL)

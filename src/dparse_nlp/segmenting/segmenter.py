@@ -199,7 +199,8 @@ class Segmenter(Component):
         ends_sentence = table.is_last.copy()
         if may_split.any():
             ends_sentence |= may_split & sentence_gaps.ends(odds(SENTENCES, sentence_gaps))
-        ends_token = odds(TOKENS, WordGaps(sentence_gaps, ends_sentence)) > 0
+        word_gaps = WordGaps(sentence_gaps, ends_sentence)
+        ends_token = word_gaps.ends(odds(TOKENS, word_gaps))
         tokens = Tokens(table, np.flatnonzero(ends_token))
         expansions = self._expansions(tokens, scorers[MULTIWORDS]) if MULTIWORDS in scorers else {}
         found = dict(zip(texts, tokens.sentences(filled, ends_sentence, expansions), strict=True))
@@ -210,7 +211,7 @@ class Segmenter(Component):
         proposals = self._expander.proposals(
             templates, tokens.table, self._lexicon, tokens.lasts, tokens.forms
         )
-        odds = log_odds(scorer, proposals.samples)
+        odds = log_odds(scorer, proposals.samples) + proposals.head_starts
         accepted = np.flatnonzero(odds > 0)
         best_last = accepted[np.argsort(odds[accepted], kind="stable")]
         return {proposals.tokens[row]: proposals.words[row] for row in best_last.tolist()}

@@ -53,7 +53,7 @@ _LEADING_TAGS = hash_texts(["ADP", "DET", "CCONJ", "SCONJ", "AUX", "PART"])
 _SHORT_ASIDE = 9
 # What a line end adds to the log-odds, where it does not settle the matter.
 _LINE_END_BONUS = 3.0
-# The log-odds that an end needs with neither a stop nor a capital. A wrong split costs more than a missed one.
+# The log-odds that an end needs with neither a stop nor a capital. A wrong split does more harm.
 _CAUTION = 1.5
 # The tokens that a treebank needs for "unknown" to say something about a word.
 _TELLING_SIZE = 15_000
@@ -149,6 +149,7 @@ class SentenceGaps(Gaps):
         # To a small treebank, ordinary words are unknown too.
         is_unknown = ~self._is_common & ~is_name & (self.lexicon.size >= _TELLING_SIZE) & self._is_cased
         is_rare = is_unknown | (self._is_upper & ~is_name & (table.before > 0))
+        is_rare |= (kinds == LOWER) & (table.lengths == 1)
         # Whether what follows the period is anything but a likely first word.
         goes_on = table.at(~self._is_opener, 2)
 
@@ -239,10 +240,16 @@ class SentenceGaps(Gaps):
         """The gaps that end a sentence, given the log-odds that its words and marks alone give each."""
         table = self.table
         is_unmarked = (table.is_word | table.is_one_of(",:;")) & ~table.at(self._may_open, 1)
+        # A writer who starts one sentence with a capital starts the next with one too.
+        uses_capitals = self._is_upper[
+            table.earliest(table.is_word)[table.latest(table.at(self.verdicts, -1))]
+        ]
+        is_unmarked |= uses_capitals & table.is_one_of("!?") & (self._right_kinds == LOWER)
         modesty = _MODESTY * _HALVING_SIZE / (_HALVING_SIZE + self.lexicon.size)
         odds = odds - _CAUTION * is_unmarked + np.where(self.verdicts, modesty, -modesty)
         ends: Array = self._with_line_ends(odds) > 0
         ends &= ~table.is_inside_kept
+        self._absorb_stray_marks(ends)
         lasts = np.flatnonzero(ends)
         firsts = np.append(0, lasts[:-1] + 1)
         is_short = (lasts - firsts < _LONGEST_MARKER) & (table.chunk_firsts[lasts] <= firsts)
@@ -250,6 +257,15 @@ class SentenceGaps(Gaps):
             if MARKER.fullmatch(table.text, table.starts[first], table.ends[last]):
                 ends[last] = table.is_last[last]
         return ends
+
+    def _absorb_stray_marks(self, ends: Array) -> None:
+        """Quotes and dots alone make no sentence. They join the one before them, or else the next."""
+        table = self.table
+        lasts = np.flatnonzero(ends)
+        firsts = np.append(0, lasts[:-1] + 1)
+        is_stray = np.logical_and.reduceat(table.is_one_of("\"'.…"), firsts)
+        gaps = np.where(table.before[firsts] > 0, firsts - 1, lasts)[is_stray]
+        ends[gaps] = table.is_last[gaps]
 
     def _with_line_ends(self, odds: Array) -> Array:
         table = self.table

@@ -7,7 +7,7 @@ from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.segmenting.gaps import Gaps, extract, without_case
 from dparse_nlp.segmenting.lexicon import LONGEST
-from dparse_nlp.segmenting.pieces import WHOLE
+from dparse_nlp.segmenting.pieces import LOWER, WHOLE
 from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
 
 VOCABULARY = Vocabulary(
@@ -50,7 +50,10 @@ class WordGaps(Gaps):
         is_whole = table.kinds >= WHOLE
         must_end = ends_sentence | is_whole | table.at(is_whole, 1) | table.borders_kept
         keeps_period = table.at(sentence_gaps.is_abbreviation & ~ends_sentence, 1) & ~must_end
-        must_join = table.is_inside_kept | keeps_period
+        # The digits in a name such as B2B are no number with a unit.
+        is_cased = without_case(table.kinds) == LOWER
+        in_name = table.is_digits & table.at(is_cased & ~table.is_spaced, -1) & table.at(is_cased, 1)
+        must_join = table.is_inside_kept | keeps_period | (in_name & ~verdicts & ~must_end)
         self.verdicts = (verdicts | table.is_spaced | must_end) & ~must_join
         self.is_settled = must_end | must_join
 
@@ -73,6 +76,16 @@ class WordGaps(Gaps):
             "quoted": self._is_in_single_quotes()[gaps],
         }
         return extract(templates, table, {"left": gaps, "right": gaps + 1}, facts | self._known_tokens(gaps))
+
+    def ends(self, odds: Array) -> Array:
+        """The gaps that end a token. A mark between two numbers is cut off on both sides or on neither."""
+        table = self.table
+        follows_number = table.at(table.is_digits & ~table.is_spaced, -1)
+        is_between = follows_number & ~table.is_word & ~table.is_spaced & table.at(table.is_digits, 1)
+        marks = np.flatnonzero(is_between & ~self.is_settled & ~table.at(self.is_settled, -1))
+        odds[marks] = odds[marks - 1] = odds[marks] + odds[marks - 1]
+        ends: Array = odds > 0
+        return ends
 
     def _is_in_single_quotes(self) -> Array:
         """Whether the last apostrophe before each gap started a chunk."""
