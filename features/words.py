@@ -35,10 +35,12 @@ ATTRIBUTES = (
     "habit",  # The role that its lemma mostly had in training, if that is a modifier's.
 )
 COLUMN = {name: column for column, name in enumerate(ATTRIBUTES)}
-POSITION, REMAINING = COLUMN["position"], COLUMN["remaining"]
+POSITION = COLUMN["position"]
+REMAINING = COLUMN["remaining"]
 
 # Word numbers of the table's last two rows, which stand for the artificial root and for no word.
-ROOT, NO_WORD = -2, -1
+ROOT = -2
+NO_WORD = -1
 
 CACHED_TYPES = 1 << 16
 _PLAIN = str.maketrans("‘’“”123456789", "''\"\"000000000")
@@ -47,7 +49,7 @@ _LONG_RUN = re.compile(r"(.)\1\1+")
 
 @lru_cache(CACHED_TYPES)
 def hash_text(text: str) -> int:
-    """Stored models depend on this hash, and on `normalize` and `shape`."""
+    """The 32-bit value of an attribute. Stored models depend on it, and on `normalize` and `shape`."""
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
@@ -68,10 +70,13 @@ def shape(form: str) -> str:
 
 @lru_cache(CACHED_TYPES)
 def _spelling(form: str) -> bytes:
-    plain, outline = normalize(form), shape(form)
-    texts = (plain, form, outline, outline[:2], plain[:1], plain[:2], plain[:3])
-    texts_and_suffixes = (*texts, plain[-1:], plain[-2:], plain[-3:], plain[-4:], plain[-5:])
-    return struct.pack(f"={len(SPELLING)}I", *map(hash_text.__wrapped__, texts_and_suffixes))
+    """The form's SPELLING attributes, packed."""
+    plain = normalize(form)
+    outline = shape(form)
+    prefixes = plain[:1], plain[:2], plain[:3]
+    suffixes = plain[-1:], plain[-2:], plain[-3:], plain[-4:], plain[-5:]
+    texts = plain, form, outline, outline[:2], *prefixes, *suffixes
+    return struct.pack(f"={len(SPELLING)}I", *map(hash_text.__wrapped__, texts))
 
 
 def spellings(text: Iterable[Sequence[str]]) -> Array:
@@ -83,7 +88,9 @@ def spellings(text: Iterable[Sequence[str]]) -> Array:
 def tag_attributes(upos: str, xpos: str) -> tuple[int, int, int]:
     """The `tag`, `upos` and `verbal` attributes. Either tag stands in where the other is missing."""
     verbal = upos in ("VERB", "AUX") if upos != EMPTY else xpos[:1] in "Vv"
-    return hash_text(upos if xpos == EMPTY else xpos), hash_text(xpos[:2] if upos == EMPTY else upos), verbal
+    fine = upos if xpos == EMPTY else xpos
+    coarse = xpos[:2] if upos == EMPTY else upos
+    return hash_text(fine), hash_text(coarse), verbal
 
 
 TAG_COLUMNS = slice(COLUMN["tag"], COLUMN["verbal"] + 1)
@@ -112,24 +119,26 @@ class Batch:
         lengths = np.fromiter(map(len, sentences), np.int64)
         starts = np.concatenate([[0], np.cumsum(lengths)])
         table = np.zeros((starts[-1] + 2, len(ATTRIBUTES)), np.uint32)
-        table[ROOT], table[NO_WORD] = hash_text("\troot"), hash_text("\tnone")
+        table[ROOT] = hash_text("\troot")
+        table[NO_WORD] = hash_text("\tnone")
         table[:ROOT, : len(SPELLING)] = spellings(sentence.forms for sentence in sentences)
         positions = spans(np.zeros_like(lengths), lengths)
         table[:ROOT, POSITION] = positions
         table[:ROOT, REMAINING] = np.repeat(lengths, lengths) - positions - 1
-        heads, domains = np.zeros(starts[-1], np.int32), np.full(len(sentences), domain, np.int8)
+        heads = np.zeros(starts[-1], np.int32)
+        domains = np.full(len(sentences), domain, np.int8)
         return cls(sentences, starts, table, heads, domains, np.ones(len(sentences), np.float32))
 
     @classmethod
     def join(cls, parts: Sequence[Batch]) -> Batch:
+        tables = [part.table[:ROOT] for part in parts]
         return cls(
-            [sentence for part in parts for sentence in part.sentences],
-            np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)])),
-            np.concatenate([*(part.table[:ROOT] for part in parts), parts[0].table[ROOT:]]),
-            *(
-                np.concatenate([getattr(part, name) for part in parts])
-                for name in ("heads", "domains", "weights")
-            ),
+            sentences=[sentence for part in parts for sentence in part.sentences],
+            starts=np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)])),
+            table=np.concatenate([*tables, parts[0].table[ROOT:]]),
+            heads=np.concatenate([part.heads for part in parts]),
+            domains=np.concatenate([part.domains for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
         )
 
     @property
@@ -169,15 +178,18 @@ class Batch:
     def update(self, chosen: Array, part: Batch) -> None:
         """Take over what was written in `part = self.select(chosen)`."""
         words = self.words_of(chosen)
-        self.table[words], self.heads[words] = part.table[:ROOT], part.heads
+        self.table[words] = part.table[:ROOT]
+        self.heads[words] = part.heads
 
     def copy(self) -> Batch:
         return replace(self, table=self.table.copy(), heads=self.heads.copy())
 
     def set_tags(self, lemmas: Iterable[str], upos: Iterable[str], xpos: Iterable[str]) -> None:
         """Trust tags that did not come from our tagger."""
-        self["lemma"], self["rival"] = hash_texts(lemmas), 0
+        self["lemma"] = hash_texts(lemmas)
+        self["rival"] = 0
         self.table[:ROOT, TAG_COLUMNS] = np.array(list(map(tag_attributes, upos, xpos))).reshape(-1, 3)
 
     def set_trees(self, heads: Array | Sequence[int], deprels: Iterable[str]) -> None:
-        self.heads[:], self["deprel"] = heads, hash_texts(deprels)
+        self.heads[:] = heads
+        self["deprel"] = hash_texts(deprels)

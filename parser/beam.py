@@ -198,7 +198,7 @@ class Beam:
 
     def advance(self, step: Step, scores: Array, gold_actions: Array | None = None) -> Choice:
         """Choose the next beam. `gold_actions` matters only in the `gold_rows`."""
-        sentences = 1 + np.count_nonzero(np.diff(step.live // self.width))
+        sentences = 1 + int(np.count_nonzero(np.diff(step.live // self.width)))
         best = _Successors.none(sentences, self.width)
         gold_actions = step.live if gold_actions is None else gold_actions
         first_edge = self._decisions * step.legal.shape[1]

@@ -7,7 +7,8 @@ from typing import Literal
 Scheme = Literal["none", "head", "path", "head+path"]
 
 # A label may hold any character but a tab or a line end, so these marks cannot clash with one.
-LIFTED, ON_PATH = "\t", "\n"
+LIFTED = "\t"
+ON_PATH = "\n"
 
 
 def plain(label: str) -> str:

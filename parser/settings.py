@@ -1,3 +1,5 @@
+"""The settings of the parser and of its beam."""
+
 from typing import Annotated, Literal
 
 import msgspec

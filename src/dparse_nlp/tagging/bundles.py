@@ -50,7 +50,7 @@ def features_of(bundle: str) -> dict[str, str]:
 
 @cache
 def bundle_attributes(bundle: str) -> tuple[int, ...]:
-    """Its ATTRIBUTES."""
+    """The bundle's value for each of ATTRIBUTES."""
     features = features_of(bundle)
     parts = ("|".join(features.get(name, ABSENT) for name in names) for names in _PARTS.values())
     return hash_text(bundle), *map(hash_text, parts)
@@ -108,7 +108,7 @@ def learn_bundles(
     words = np.flatnonzero((given != NO_BUNDLE) & (tags != NO_TAG) & ~is_left_out)
     votes = votes_of(corpus)[words]
 
-    by_tag, _ = Tally.count(tags[words], given[words], votes)
+    by_tag, _ = Tally.of(tags[words], given[words], votes)
     candidates = []
     for tag in range(tag_count):
         kept = earlier.candidates[tag] if tag < len(earlier.candidates) else []
@@ -148,7 +148,7 @@ def _is_candidate(spec: BundleSpec, tags: Array, bundles: Array) -> Array:
 
 def _remember(keys: Array, bundles: Array, votes: Array, is_odd: Array, earlier: WordTable) -> WordTable:
     """Each key's usual bundle and its level. An odd bundle is one that the classifier could not give."""
-    tally, pair_of = Tally.count(keys, bundles, votes)
+    tally, pair_of = Tally.of(keys, bundles, votes)
     is_odd_pair = np.zeros(len(tally.keys), bool)
     is_odd_pair[pair_of] = is_odd
     key_votes = tally.key_votes()

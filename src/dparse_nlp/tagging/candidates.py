@@ -13,7 +13,7 @@ from dparse_nlp.tagging.tags import main_tag, word_class
 
 
 class Facts(NamedTuple):
-    """Of one candidate."""
+    """What the lemmatizer's templates may read of one candidate."""
 
     source: int
     lemma: int
@@ -43,9 +43,13 @@ _RIVAL_SHARE = 0.02
 # Where this share of a tag's forms have an edit of their own, any suffix may follow a known stem.
 _NOVELTY_SHARE = 0.05
 _LONGEST_ACRONYM = 4
+# Most candidates are no words, and would crowd those that are out of the cache.
+_uncached_hash = hash_text.__wrapped__
 
 
 class Candidates(NamedTuple):
+    """The lemmas that one form with one tag may have."""
+
     lemmas: Sequence[str]
     # The Facts of each, packed. Empty if there is no choice.
     facts: bytes = b""
@@ -60,6 +64,8 @@ class _Proposal(NamedTuple):
 
 
 class CandidateFinder:
+    """Proposes lemmas from a dictionary and its edits."""
+
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
         self._spec = dictionary.spec
@@ -75,13 +81,13 @@ class CandidateFinder:
                 self._inventive_tags.add(tag)
 
     def find(self, form: str, upos: str, xpos: str) -> Candidates:
-        """Those of the treebank, or else those of a new word."""
+        """The lemmas that the treebank has for it, or else the candidates of a new word."""
         if lemmas := self._dictionary.seen_lemmas(plain(form), upos, xpos):
             return self._given(lemmas, SEEN, form, upos, xpos)
         return self.as_new(form, upos, xpos)
 
     def as_new(self, form: str, upos: str, xpos: str, own_lemma: str | None = None) -> Candidates:
-        """Those of a lexicon, or else those that edits give.
+        """The lemmas that a lexicon has for it, or else those that edits give.
 
         A word of the treebank comes with its `own_lemma`, so that it lends its own edit no support.
         """
@@ -116,18 +122,19 @@ class CandidateFinder:
     def _fitting_edits(
         self, word: str, tag: str, own_class: str, own_edit: Edit | None
     ) -> Iterator[tuple[Edit, int]]:
-        """Each with its support. The word as it stands is always among them."""
+        """The edits worth trying, each with its support. UNCHANGED is always among them."""
         by_suffix = self._edits.get(tag, {})
         classes = self._dictionary.classes
         is_inventive = tag in self._inventive_tags
         for length in range(min(len(word), LONGEST_SUFFIX)):
             suffix = word[len(word) - length :]
-            rivals = by_suffix.get(suffix, ())
+            rivals = by_suffix.get(suffix, [])
             for edit, count in rivals:
+                _, most_support = rivals[0]
                 support = count - (edit == own_edit)
                 if not support or not edit.fits(word):
                     continue
-                is_common = support > 1 and support >= _RIVAL_SHARE * rivals[0][1]
+                is_common = support > 1 and support >= _RIVAL_SHARE * most_support
                 if is_common or has_class(classes(edit.apply(word), word), own_class):
                     yield edit, support
             if length and is_inventive and has_class(classes(word[:-length], word), own_class):
@@ -154,7 +161,7 @@ class CandidateFinder:
             stem = word[: len(word) - len(edit.suffix)]
             facts = Facts(
                 source=source,
-                lemma=_hash(lemma),
+                lemma=_uncached_hash(lemma),
                 edit=hash_text("\t".join(edit)),
                 support=support.bit_length(),
                 casing=CASINGS.index(casing),
@@ -172,10 +179,6 @@ class CandidateFinder:
             )
             packed.append(_PACKED_FACTS.pack(*facts))
         return Candidates([proposal.lemma for proposal in proposals], b"".join(packed))
-
-
-# Most candidates are no words, and would crowd those that are out of the cache.
-_hash = hash_text.__wrapped__
 
 
 def _spelled_like(lemma: str, form: str) -> str:

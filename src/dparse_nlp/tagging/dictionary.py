@@ -47,6 +47,8 @@ class Stem(NamedTuple):
 
 
 class Dictionary:
+    """A DictionarySpec, indexed by form and by lemma."""
+
     def __init__(self, spec: DictionarySpec) -> None:
         self.spec = spec
         self.listed_classes = spec.classes_by_lemma()
@@ -77,7 +79,7 @@ class Dictionary:
         self.stems = lru_cache(CACHED_TYPES)(self._find_stems)
 
     def seen_lemmas(self, form: str, upos: str, xpos: str) -> list[str]:
-        """The treebank's, most frequent first. Of those that differ only in capitals, one stands for all."""
+        """The treebank's lemmas, commonest first. Of those that differ in capitals, one stands for all."""
         readings = self.readings.get(form)
         if not readings:
             return []
@@ -91,7 +93,7 @@ class Dictionary:
         return []
 
     def listed_lemmas(self, form: str, upos: str, xpos: str) -> list[str]:
-        """A lexicon's, if it has the form as an inflected one."""
+        """A lexicon's lemmas, if it has the form as an inflected one."""
         listings = self._listings.get(form)
         if not listings:
             return []
@@ -126,7 +128,7 @@ class Dictionary:
         return count
 
     def _find_stems(self, form: str) -> list[Stem]:
-        """Longest first."""
+        """The known lemmas that it may be a form of, longest first."""
         stems = []
         for end in range(len(form) - 1, max(_SHORTEST_STEM, len(form) - LONGEST_SUFFIX) - 1, -1):
             stem = form[:end]

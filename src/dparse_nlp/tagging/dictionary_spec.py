@@ -125,7 +125,7 @@ def _casings(uses: Collection[Use]) -> dict[str, list[Casing]]:
 
 
 def _copies_spelling(uses: Mapping[Use, int]) -> bool:
-    """It shows in the words that begin with a capital here and with a small letter there."""
+    """Whether lemmas keep the first letter of words that have a capital here and a small letter there."""
     small = {use.form for use in uses}
     both_ways = [use for use in uses if use.form[:1].isupper() and use.form.lower() in small]
     copied = sum(uses[use] for use in both_ways if use.lemma[:1] == use.form[:1])

@@ -54,8 +54,6 @@ TEMPLATES = """
 
 BUNDLE_COLUMNS = slice(COLUMN[bundles.ATTRIBUTES[0]], COLUMN[bundles.ATTRIBUTES[-1]] + 1)
 _NOMINAL = hash_texts(("NOUN", "PROPN", "PRON"))
-
-
 _PACKED_PIECES = struct.Struct(f"={_PIECES}i")
 _SHORTEST_STEM = 2
 _ENDINGS_TRIED = 2

@@ -1,3 +1,5 @@
+"""The settings of the tagger."""
+
 from dparse_nlp.features.settings import Amount, Count, Folds, Learning
 
 

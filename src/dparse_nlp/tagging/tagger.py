@@ -104,7 +104,7 @@ class Tagger(Component):
 
     @classmethod
     def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
-        """Also writes into the corpus what `look_up` would find if it were new text."""
+        """An untrained tagger. The corpus gets what `look_up` would find if it were new text."""
         start: Tagger | None = setup.start
         given = tags_in(corpus.sentences)
         tags = collect_tags(Counter(given), start.spec.tags if start else [])
@@ -261,7 +261,7 @@ def _uses(corpus: Batch, from_models: bool) -> Counter[Use]:
 
 
 def _dictionary(corpus: Batch, spec: TaggerSpec, setup: Setup) -> DictionarySpec | None:
-    """None where there are no lemmas to learn."""
+    """The start's dictionary or a new one, with the corpus and the lexicon. None if there are no lemmas."""
     if setup.start and not setup.start.spec.dictionary:
         return None
     if setup.start:

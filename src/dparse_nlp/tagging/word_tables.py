@@ -60,8 +60,8 @@ class Tally(NamedTuple):
     votes: Array
 
     @classmethod
-    def count(cls, keys: Array, values: Array, votes: Array) -> tuple[Tally, Array]:
-        """Also gives each word's place in the tally."""
+    def of(cls, keys: Array, values: Array, votes: Array) -> tuple[Tally, Array]:
+        """The tally of these words, and each one's place in it."""
         joined = keys.astype(np.uint64) << _HASH_BITS | values.astype(np.uint64)
         pairs, pair_of = np.unique(joined, return_inverse=True)
         totals = np.bincount(pair_of, votes, len(pairs))
@@ -116,7 +116,7 @@ def learn_tables(
     for attribute, key in KEY_OF.items():
         forms = corpus[key]
         kept = earlier.get(attribute) or WordTable.of([])
-        tally, pair_of = Tally.count(forms, tags, votes)
+        tally, pair_of = Tally.of(forms, tags, votes)
         tables[attribute] = kept.before(_table(attribute, tally))
         for fold in np.unique(fold_of):
             words = np.flatnonzero(fold_of == fold)
