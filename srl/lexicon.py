@@ -150,9 +150,9 @@ class Lexicon:
         if len(lemma) >= _SHORTEST_MENDED and lemma != form:
             longer = [alias for alias in self._starting_with(lemma) if len(alias) == len(lemma) + 1]
             guesses += [alias for alias in longer if form.startswith(alias)]
-            if lemma[-1] == lemma[-2] or not form.startswith(lemma):
-                guesses.append(lemma[:-1])
             guesses += longer
+            if len(lemma) > _SHORTEST_MENDED + 1 and form.startswith(lemma[:-1]):
+                guesses.append(lemma[:-1])
         return next((guess for guess in guesses if hash_text(guess) in self._evoked), None)
 
 

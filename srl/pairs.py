@@ -5,7 +5,7 @@ import numpy as np
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
-from dparse_nlp.features.words import NO_WORD, Batch
+from dparse_nlp.features.words import NO_WORD, Batch, hash_text
 from dparse_nlp.srl import clauses
 from dparse_nlp.srl.clauses import HAS_OBJECT, PASSIVE, SUBJECT_ROUTE, describe_clause, function_of
 from dparse_nlp.srl.nodes import KIDS, RELATIVE_COLUMNS, RELATIVES
@@ -15,7 +15,9 @@ from dparse_nlp.srl.syntax import (
     CORE_RELS,
     DEPREL,
     DEPTH,
+    FIRST_DESCENDANT,
     FORM,
+    LAST_DESCENDANT,
     MARKER,
     NEXT_SIBLING,
     PARENT,
@@ -37,13 +39,18 @@ _FACTS = (
     "valency",  # Whether the predicate is passive and whether it has an object.
     "subjectRoute",
     "cue",  # The roles that the lexicon's examples start with the candidate's marker.
+    "between",  # The verbs, conjunctions and marks between it and the predicate.
     *TRAITS,
 )
 _REL_PATH, _TAG_PATH, _UPOS_PATH, _UP_REL_PATH, _UP_TAG_PATH, _PATH_LENGTH = range(6)
 _POSITION, _FAMILY, _DISTANCE, _BLOCKED, _TWIN, _FUNCTION, _ROUTE = range(6, 13)
-_PASSIVE, _VALENCY, _SUBJECT_ROUTE, _CUE, _FIRST_TRAIT = range(13, 18)
+_PASSIVE, _VALENCY, _SUBJECT_ROUTE, _CUE, _BETWEEN, _FIRST_TRAIT = range(13, 19)
 _TRAITS = len(TRAITS)
 _UNMARKED = -1
+_MOST_WORDS_BETWEEN = 30
+_VERB = hash_text("VERB")
+_CONJUNCTION = hash_text("CCONJ")
+_PUNCTUATION = hash_text("PUNCT")
 
 # p is the predicate and a the candidate.
 PAIR_VOCABULARY = Vocabulary(
@@ -127,6 +134,26 @@ def _cue(table: Array, traits: Array, marker: int) -> int:
 
 
 @kernel
+def _between(links: Array, table: Array, predicate: int, candidate: int) -> int:
+    """It goes by tags, and so holds where the tree is wrong. The candidate's own subtree is left out."""
+    if candidate < predicate:
+        last = links[candidate, LAST_DESCENDANT]
+        start = 1 + (last if last < predicate else candidate)
+        end = predicate
+    else:
+        first = links[candidate, FIRST_DESCENDANT]
+        start = 1 + predicate
+        end = first if first > predicate else candidate
+    verbs = conjunctions = marks = 0
+    for word in range(start, min(end, start + _MOST_WORDS_BETWEEN)):
+        verbs += table[word, UPOS] == _VERB
+        conjunctions += table[word, UPOS] == _CONJUNCTION
+        marks += table[word, UPOS] == _PUNCTUATION
+    is_adjacent = start >= end
+    return extend(extend(extend(min(verbs, 2), min(conjunctions, 1) + 4), min(marks, 2)), is_adjacent)
+
+
+@kernel
 def _complete(links: Array, table: Array, pairs: Array, traits: Array, facts: Array, nodes: Array) -> None:
     """What only the pairs that pass the sieve need."""
     relatives = len(RELATIVE_COLUMNS)
@@ -140,6 +167,7 @@ def _complete(links: Array, table: Array, pairs: Array, traits: Array, facts: Ar
         towards = NEXT_SIBLING if facts[row, _POSITION] < 0 else PREVIOUS_SIBLING
         facts[row, _TWIN] = _has_twin(links, table, candidate, towards)
         facts[row, _CUE] = _cue(table, traits[row], links[candidate, MARKER])
+        facts[row, _BETWEEN] = _between(links, table, pairs[row, PREDICATE], candidate)
         for trait in range(_TRAITS):
             facts[row, _FIRST_TRAIT + trait] = traits[row, trait]
 

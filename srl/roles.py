@@ -54,7 +54,7 @@ class Roles:
     ) -> None:
         self.name = "verb_roles" if verbal else "other_roles"
         self.templates = Templates(templates, PAIR_VOCABULARY)
-        self.settings = knowledge.settings
+        self.settings = knowledge.settings.for_roles()
         self.classes = len(cells)
         self._verbal = verbal
         self._class_of = {cell: number for number, cell in enumerate(cells)}

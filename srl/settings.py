@@ -1,6 +1,9 @@
 """The `srl.*` settings. docs/roles.md explains them."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+import msgspec
 
 from dparse_nlp.features.settings import Amount, Count, Dropout, Learning, Probability, Rate
 
@@ -8,10 +11,15 @@ TemplateChoice = Literal["default", "che"] | list[str]
 
 
 class SrlSettings(Learning, frozen=True):
+    as_before: ClassVar[Mapping[str, object]] = {"role_caution": 1.0, "sieve": 0.0}
+
     epochs: Count = 5
     learning_rate: Rate = 0.2
     feature_dropout: Dropout = 0.2
     margin: Amount = 2.0
+    min_count: Count = 2
+    # Divides the rate and multiplies the margin of the role classifiers, which overfit soonest.
+    role_caution: Rate = 2.0
     predicate_templates: TemplateChoice = "default"
     sense_templates: TemplateChoice = "default"
     role_templates: TemplateChoice = "default"
@@ -20,4 +28,8 @@ class SrlSettings(Learning, frozen=True):
     # A kind of candidate that is right less often than this is not scored.
     sieve: Probability = 0.004
     # How often a training sentence is shown with its gold tree rather than its jackknifed one.
-    gold_trees: Probability = 0.2
+    gold_trees: Probability = 0.1
+
+    def for_roles(self) -> "SrlSettings":
+        rate = self.learning_rate / self.role_caution
+        return msgspec.structs.replace(self, learning_rate=rate, margin=self.margin * self.role_caution)

@@ -76,7 +76,14 @@ _ROLES = """
     function+valency+roleset function+am.form+roleset function+valency+theme0+theme1
     function+am.form+theme2 function+am.form+theme3 function+am.form+gloss2 function+valency+gloss1
     function+am.form+verbClass+passive function+cue function+valency+seenBefore+seenAfter
-    am.form+cue+a.habit
+    am.form+cue+a.habit relPath+cue
+
+    between+relPath between+a.deprel+position+a.upos between+function+position+subjectRoute
+    between+am.form+a.habit+position between+p.lemma+a.upos+position
+    family+am.form+ah.lemma family+am.form+afirst[-1].lemma relPath+am.form+a.habit
+    function+afirst[-1].tag+alast[1].tag+position relPath+a.lemma+p.deprel function+route+p.lemma+ph.lemma
+    function+a.lemma+p.sense function+p.lemma+a.aliases function+ph.lemma+a.lemma+p.deprel
+    function+a.form+a[1].form function+a.form+a[-1].form function+am.form+a.tag+position+a.coreRels
 """.split()
 
 _SPANS = """

@@ -4,6 +4,9 @@ import pytest
 
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.words import ROOT, Batch
+from dparse_nlp.srl.labeler import Labeler
+
+from .toy import FRAME_FILE
 
 
 class Forest:
@@ -37,3 +40,15 @@ class Forest:
 @pytest.fixture
 def forest():
     return Forest()
+
+
+@pytest.fixture(scope="session")
+def frame_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("frames") / "verbs.xml"
+    path.write_text(FRAME_FILE)
+    return path
+
+
+@pytest.fixture(scope="session")
+def lexicon(frame_file):
+    return Labeler.read_resource([frame_file], "utf-8")

@@ -32,7 +32,7 @@ def corpus(prefix="ARG"):
 
 def trained(sentences):
     model = Trained(sentences)
-    return lambda text, given: heads_only(model.label(text, given))
+    return lambda text, given, **options: heads_only(model.label(text, given, **options))
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +105,17 @@ def test_training_prunes_on_the_gold_or_the_predicted_tree(gold_trees, arguments
     roles = Labeler.for_corpus(batch, Setup(SrlSettings(gold_trees=gold_trees, pruning_order=1))).roles[0]
     assert roles.decisions(batch, None, np.random.default_rng(0)).correct[:, 1:].sum() == arguments
     assert batch.heads.tolist() == [3, 0, 2]
+
+
+def test_only_found_predicates_have_a_confidence_of_their_own():
+    model = Trained(corpus())
+    (found,), (given,) = model.label(corpus()[:1] * 2, [None, [2]])
+    assert 0.5 < found.predicate_confidence <= 1
+    assert given.predicate_confidence is None
+
+
+@pytest.mark.parametrize("given", [None, [2, 3]])
+@pytest.mark.parametrize(("tags", "kept"), [("VERB AUX", [3]), ("NOUN", [2]), ("ADJ", []), ("", [2, 3])])
+def test_predicate_tags_keep_only_their_frames(label, given, tags, kept):
+    (frames,) = label(corpus()[4:5], [given], predicate_tags=frozenset(tags.split()))
+    assert [frame.predicate for frame in frames] == kept

@@ -71,3 +71,24 @@ class Trained:
         annotation.notes["lemmas"] = column(text, "lemmas")
         self.labeler.annotate(annotation)
         return annotation.by_sentence["frames"]
+
+
+def _predicate(name, meaning, *roles):
+    lemma = name.partition(".")[0]
+    listed = "".join(f'<role n="{role[0]}" descr="{role[2:]}"/>' for role in roles)
+    return (
+        f'<predicate lemma="{lemma}"><roleset id="{name}" name="{meaning}">'
+        f'<aliases><alias pos="v">{lemma}</alias></aliases><roles>{listed}</roles></roleset></predicate>'
+    )
+
+
+FRAME_FILE = "<frameset>{}</frameset>".format(
+    _predicate("give.01", "hand over", "0 giver", "1 gift", "2 receiver")
+    + _predicate("give_up.07", "abandon", "0 quitter", "1 pursuit")
+    + _predicate("turn.01", "rotate", "0 turner", "1 wheel")
+    + _predicate("turn_down.05", "refuse", "0 refuser", "1 offer")
+    + _predicate("upgrade.02", "improve", "0 improver", "1 thing")
+    + _predicate("shell.02", "bombard", "0 gunner", "1 target")
+    + _predicate("rain.01", "fall as drops", "1 drops")
+    + _predicate("wish.01", "desire", "0 wisher", "1 desire")
+)

@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def with_lexicon(dparse, sample, quick_flags, frame_file, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.dparse"
+    treebank = sample / "news-train.conllu"
+    result = dparse(
+        "train", "--train", treebank, "--adapter", "raw", "--frames", frame_file, "-o", path, *quick_flags
+    )
+    assert result.exit_code == 0, result.output
+    return path
+
+
+def test_a_lemmas_rolesets_are_shown_with_those_of_its_particles(dparse, with_lexicon):
+    assert dparse("frames", "Give", "-m", with_lexicon).stdout.splitlines() == [
+        *("give.01  hand over", "  ARG0  giver", "  ARG1  gift", "  ARG2  receiver"),
+        *("", "give_up.07  abandon", "  ARG0  quitter", "  ARG1  pursuit"),
+    ]
+
+
+@pytest.mark.parametrize("words", [["turn", "down"], ["turn down"], ["turn_down"], ["turn_down.05"]])
+def test_one_roleset_is_found_by_its_words_or_its_name(dparse, with_lexicon, words):
+    shown = dparse("frames", *words, "-m", with_lexicon).stdout
+    assert shown == "turn_down.05  refuse\n  ARG0  refuser\n  ARG1  offer\n"
+
+
+def test_an_unknown_lemma_and_a_model_without_a_lexicon_are_errors(dparse, with_lexicon, model_path):
+    for model, message in ((with_lexicon, "did you mean the lemma 'give'"), (model_path, "--frames PATH")):
+        result = dparse("frames", "giving", "-m", model)
+        assert result.exit_code == 1
+        assert message in result.stderr
+
+
+def test_glosses_reach_json_lines(dparse, with_lexicon):
+    rows = [
+        "1\tWe\twe\tPRON\tPRP\t_\t2\tnsubj\t_\t_\t_\t_",
+        "2\tupgrade\tupgrade\tVERB\tVBP\t_\t0\troot\t_\t_\tx.01\tV",
+    ]
+    flags = ["--keep", "tags", "--predicates", "given", "--to", "jsonl"]
+    result = dparse("parse", "-m", with_lexicon, *flags, input="\n".join(rows) + "\n\n")
+    (frame,) = json.loads(result.stdout)["frames"]
+    assert (frame["sense"], frame["meaning"]) == ("upgrade.02", "improve")
