@@ -9,8 +9,10 @@ there. The steps, of which `--only` picks some:
     base     a raw model of the treebank, whose segmenter, labels and lexicons all the others start from
     teacher  a tuned base-size encoder
     labels   the teacher's analysis of the text
-    en       a small encoder, tuned on the treebank and those labels
-    en-fast  a raw model of the same
+    student  a small encoder, tuned on the treebank and those labels
+    sparse   a raw model of the same
+    en       the student, with the largest of the sparse weights beside it
+    en-fast  the sparse model, pruned
 
 It is meant for a machine with a GPU and many cores. Copy the last two into src/dparse_nlp/models.
 """
@@ -35,6 +37,7 @@ from threadpoolctl import threadpool_limits
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.adapters.registry import adapter_class
+from dparse_nlp.components.component import Lesson
 from dparse_nlp.corpora.files import read_lines
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import NO_SETTING, Sentence
@@ -47,14 +50,14 @@ from dparse_nlp.pipeline.config import Config, Entry
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.segmenting.splitter import Splitter
-from dparse_nlp.training.continuing import extended, seen_by
+from dparse_nlp.training.continuing import HeldAdapter, extended, seen_by
 from dparse_nlp.training.course import with_sparse_weight
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.train import calibrate, choose_device
 from dparse_nlp.training.trainer import Classifiers, Start, Trainer
 from dparse_nlp.training.trial import ModelTrial
 
-STEPS = ("base", "teacher", "labels", "en", "en-fast")
+STEPS = ("base", "teacher", "labels", "student", "sparse", "en", "en-fast")
 TEXTS = ("masc", "news", "novels", "speeches", "wikipedia")
 
 TEACHER = {
@@ -76,12 +79,12 @@ STUDENT = {
     "hidden": 256,
     "dropout": 0.1,
 }
-# The weights of the sparse part beside the dense one, of which dev chooses one.
-SPARSE_WEIGHTS = (0.0, 0.1, 0.2, 0.35, 0.5)
+# The weights of the sparse part beside the dense one, of which dev chooses one for each lesson.
+SPARSE_WEIGHTS = (0.0, 0.15, 0.3, 0.5)
 FAST_EPOCHS = 3
 FAST_LEARNING = {"min_count": 20, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned to these sizes, so that both models fit into 95 MB.
-SPARSE_MEGABYTES = {"en": 9, "en-fast": 38}
+SPARSE_MEGABYTES = {"sparse": 52, "en": 9, "en-fast": 38}
 
 # The students see the treebank so many times an epoch.
 TREEBANK_REPEATS = 2
@@ -137,10 +140,13 @@ def retyped(sentences: Sequence[Sentence], share: float) -> Iterator[Sentence]:
                 yield replace(without_text(sentence), forms=forms)
 
 
+def word_lessons(model: Model) -> list[Lesson]:
+    """All but the segmenter's and the lemmatizer's, which stay as the treebank taught them."""
+    return [lesson for component in model.components for lesson in component.lessons if lesson.adaptable]
+
+
 def word_tasks(model: Model) -> list[Task]:
-    """All but the segmenter's, which stays as the treebank taught it."""
-    lessons = [lesson for component in model.components for lesson in component.lessons]
-    return [task for lesson in lessons if lesson.adaptable for task in lesson.tasks]
+    return [task for lesson in word_lessons(model) for task in lesson.tasks]
 
 
 def pruned_to(classifiers: Classifiers, megabytes: float) -> Classifiers:
@@ -203,7 +209,7 @@ class Build:
     def teacher(self) -> None:
         base = load(self.path("base"))
         corpus = seen_by(base, [*self.treebank, *retyped(self.treebank, RETYPED_TREEBANK / 2)], RUN)
-        teacher = self.tuned("teacher", base, corpus, TEACHER)
+        teacher = self.balanced(self.tuned("teacher", base, corpus, TEACHER))
         teacher.adapter.finish()
         save(teacher, self.path("teacher"))
 
@@ -244,16 +250,37 @@ class Build:
             provenance={"data": [*base.provenance["data"], model_labelled], "teacher": TEACHER["name"]},
         )
         log("extended the labels and lexicons")
-        makers = {"en": self.accurate, "en-fast": self.fast}
+        makers = {"student": self.student, "sparse": self.sparse}
         in_processes([(makers[name], start, corpus) for name in names])
 
-    def accurate(self, start: Model, corpus: Batch) -> None:
-        sparse = {task.name: start.classifiers[task.name] for task in word_tasks(start)}
-        start = replace(start, classifiers=start.classifiers | pruned_to(sparse, SPARSE_MEGABYTES["en"]))
-        student = self.tuned("en", start, corpus, STUDENT)
+    def student(self, start: Model, corpus: Batch) -> None:
+        blank = {task.name: Classifier.blank(task.classes) for task in word_tasks(start)}
+        student = self.tuned(
+            "student", replace(start, classifiers=start.classifiers | blank), corpus, STUDENT
+        )
+        self.on_dev("student, in floating point", student)
         student.adapter.finish()
         student.adapter.device = "cpu"
-        self.ship("en", student)
+        save(student, self.path("student"))
+        self.on_dev("student, in int8", student)
+
+    def en(self) -> None:
+        student = load(self.path("student"))
+        sparse = self.pruned_sparse("en").classifiers
+        for name in student.adapted:
+            student.classifiers[name] = replace(sparse[name], dense=student.classifiers[name].dense)
+        self.ship("en", self.balanced(student))
+
+    def en_fast(self) -> None:
+        model = self.pruned_sparse("en-fast")
+        model.provenance["default_teacher"] = "en"
+        self.ship("en-fast", model)
+
+    def pruned_sparse(self, name: str) -> Model:
+        model = load(self.path("sparse"))
+        classifiers = {task.name: model.classifiers[task.name] for task in word_tasks(model)}
+        model.classifiers |= pruned_to(classifiers, SPARSE_MEGABYTES[name])
+        return model
 
     def tuned(self, name: str, start: Model, corpus: Batch, settings: dict[str, object]) -> Model:
         """`start` behind a tuned encoder, whose weights are still in floating point."""
@@ -278,18 +305,30 @@ class Build:
         trainer = Trainer(tasks, corpus, adapter, run, Start(start.classifiers))
         trainer.run = replace(run, track=self.timed)
         model.classifiers = start.classifiers | trainer.train(name, own.epochs)
-        candidates = {weight: with_sparse_weight(model, weight) for weight in SPARSE_WEIGHTS}
-        merit = {
-            weight: self.on_dev(f"{name}, sparse weight {weight}", m) for weight, m in candidates.items()
-        }
-        return candidates[max(merit, key=merit.__getitem__)]
+        return model
+
+    def balanced(self, model: Model) -> Model:
+        """The model with each lesson's sparse weights scaled as serves that lesson best on dev."""
+        held = replace(model, adapter=HeldAdapter(model.adapter))
+        trials = {weight: ModelTrial(with_sparse_weight(held, weight), self.dev) for weight in SPARSE_WEIGHTS}
+        classifiers = dict(model.classifiers)
+        for lesson in word_lessons(model):
+            merit = {
+                weight: sum(figure.value for figure in lesson.figures(trial))
+                for weight, trial in trials.items()
+            }
+            log(f"{lesson.title}, by sparse weight: " + ", ".join(f"{w} {m:.2f}" for w, m in merit.items()))
+            best = trials[max(merit, key=merit.__getitem__)].model
+            classifiers |= {task.name: best.classifiers[task.name] for task in lesson.tasks}
+        self.on_dev("balanced", replace(held, classifiers=classifiers))
+        return replace(model, classifiers=classifiers)
 
     @staticmethod
     def timed(steps: Sequence[object], title: str) -> Sequence[object]:
         log(f"{title}: {len(steps):,} steps")
         return steps
 
-    def fast(self, start: Model, corpus: Batch) -> None:
+    def sparse(self, start: Model, corpus: Batch) -> None:
         """Each task learns in a process of its own."""
         tasks = word_tasks(start)
         in_processes([(self.train_alone, task, start, corpus) for task in tasks])
@@ -298,12 +337,12 @@ class Build:
             with np.load(self.work / f"{task.name}.npz") as tensors:
                 anchors = task.templates.vocabulary.anchors
                 classifiers[task.name] = Classifier.load(dict(tensors), task.classes, anchors)
-        self.on_dev("en-fast, unpruned", replace(start, classifiers=start.classifiers | classifiers))
-        classifiers = pruned_to(classifiers, SPARSE_MEGABYTES["en-fast"])
-        provenance = start.provenance | {"default_teacher": "en"}
-        self.ship(
-            "en-fast", replace(start, classifiers=start.classifiers | classifiers, provenance=provenance)
+        self.on_dev("sparse, unpruned", replace(start, classifiers=start.classifiers | classifiers))
+        model = replace(
+            start, classifiers=start.classifiers | pruned_to(classifiers, SPARSE_MEGABYTES["sparse"])
         )
+        save(model, self.path("sparse"))
+        self.on_dev("sparse", model)
 
     def train_alone(self, task: Task, start: Model, corpus: Batch) -> None:
         path = self.work / f"{task.name}.npz"
@@ -311,17 +350,14 @@ class Build:
             trainer = Trainer(
                 [task], corpus, RAW, replace(RUN, track=self.timed), Start(learning=FAST_LEARNING)
             )
-            np.savez(path, **trainer.train(f"en-fast {task.name}", FAST_EPOCHS)[task.name].tensors())
+            np.savez(path, **trainer.train(f"sparse {task.name}", FAST_EPOCHS)[task.name].tensors())
 
-    def on_dev(self, title: str, model: Model) -> float:
-        """Logs the model's figures, and gives their sum."""
+    def on_dev(self, title: str, model: Model) -> None:
         trial = ModelTrial(model, self.dev)
         figures = trial.figures({key: key for key in ("xpos_accuracy", "las", "sem_f1", "span_f1")})
         log(f"{title}: " + ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures))
-        return sum(figure.value for figure in figures)
 
     def ship(self, name: str, model: Model) -> None:
-        model.provenance = dict(model.provenance)
         calibrate(model, self.dev)
         save(model, self.path(name))
         log(f"{name}: {self.path(name).stat().st_size / 1e6:.1f} MB, dev {model.provenance['dev_scores']}")
@@ -356,8 +392,12 @@ def main() -> None:
         if step in due:
             # A process that has used CUDA cannot fork one that does.
             in_processes([(getattr(build, step),)])
-    if students := [step for step in due if step.startswith("en")]:
+    if students := [step for step in ("student", "sparse") if step in due]:
         build.students(students)
+    if "en" in due:
+        build.en()
+    if "en-fast" in due:
+        build.en_fast()
 
 
 if __name__ == "__main__":
