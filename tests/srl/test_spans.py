@@ -150,5 +150,5 @@ def test_on_any_tree_spans_hold_their_heads_and_neither_overlap_nor_hold_the_pre
         assert all(one.last < other.first for one, other in pairwise(frame.spans))
         assert not any(span.first <= frame.predicate <= span.last for span in frame.spans)
         assert all(frame.span_of(a) or a.head == frame.predicate for a in frame.arguments)
-        roles = [span.role for span in frame.spans]
+        roles = [argument.role for argument in frame.arguments]
         assert "ARG1" in roles or "C-ARG1" not in roles
