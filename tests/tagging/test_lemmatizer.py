@@ -79,7 +79,8 @@ def test_a_lexicon_gives_irregular_forms_and_known_words_but_yields_to_the_treeb
     ]
     trained = train(corpus, lexicon)
     assert lemma_of(trained, "Swam", "VERB/VBD") == "swim"
-    assert lemma_of(trained, "swam", "NOUN/NN") == "swam"
+    assert lemma_of(trained, "swam", "NOUN/NN") == "swim"
+    assert lemma_of(trained, "Swam", "PROPN/NNP") == "Swam"
     plurals = ("geese", "brownies", "mice", "oxen")
     assert [lemma_of(trained, form, "NOUN/NNS") for form in plurals] == ["goose", "brownie", "mouse", "ox"]
 

@@ -100,6 +100,10 @@ class Dictionary:
         for tag in (xpos, upos, EMPTY) if xpos != EMPTY else (upos, EMPTY):
             if lemmas := [listing.lemma for listing in listings if listing.tag == tag]:
                 return lemmas if any(plain(lemma) != form for lemma in lemmas) else []
+        # A word that is known only as a form of another has that lemma even if its tag is wrong. Names aside.
+        casings = self.spec.casings.get(main_tag(upos, xpos), ["small"])
+        if casings[:1] == ["small"] and not self.classes(form, form):
+            return list(dict.fromkeys(listing.lemma for listing in listings))
         return []
 
     def seen_classes(self, lemma: str, form: str) -> Mapping[str, int]:
@@ -149,15 +153,16 @@ class Dictionary:
     def analyse(self, form: str) -> tuple[str, str]:
         """What the `listed` and `ending` attributes are hashes of.
 
-        The first names the word classes of the form as a lemma, as a listed inflection, and of its stem.
+        The first names the form's word classes as a lemma, then those as a listed inflection or its stem's.
         """
         own = _named(self.classes(form, form))
-        listings = self._listings.get(form)
-        inflected = _named(frozenset(listing.tag for listing in listings)) if listings else ""
-        if stems := self.stems(form):
-            ending, is_common, classes = stems[0]
-            return f"{own}|{inflected}|{_named(classes)}|{is_common}", ending
-        return f"{own}|{inflected}", ""
+        stems = self.stems(form)
+        ending = stems[0].ending if stems else ""
+        if listings := self._listings.get(form):
+            return f"{own}|{_named(frozenset(listing.tag for listing in listings))}", ending
+        if stems:
+            return f"{own}||{_named(stems[0].classes)}|{stems[0].is_common}", ending
+        return f"{own}|", ending
 
 
 def has_class(classes: frozenset[str], own_class: str) -> bool:
