@@ -89,7 +89,7 @@ def tiny_encoder(tmp_path_factory):
 def small_settings(request):
     """Settings that make each built-in adapter small and quick."""
 
-    def settings(adapter):
+    def settings(adapter, tuned=False):
         own = {"epochs": 2, "hidden": 8}
         if adapter == "dbn":
             own |= {"features": 500, "units1": 32, "groups": 4}
@@ -97,11 +97,8 @@ def small_settings(request):
         if adapter == "pblm":
             own |= {"embedding": 8, "units": 8, "context_units": 8, "pretraining_epochs": 1, "pivot_count": 2}
         if adapter == "encoder":
-            own |= {
-                "name": str(request.getfixturevalue("tiny_encoder")),
-                "layers": [1, 2],
-                "context_units": 8,
-            }
+            own["name"] = str(request.getfixturevalue("tiny_encoder"))
+            own |= {"tune": True} if tuned else {"layers": [1, 2], "context_units": 8}
         return {"adapter": adapter} | {
             f"{adapter}.{key}": value for key, value in own.items() if adapter != "raw"
         }

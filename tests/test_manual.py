@@ -56,7 +56,7 @@ def test_the_python_runs_and_prints_what_it_says(page, tmp_path, monkeypatch, ca
 
 
 @pytest.mark.filterwarnings("ignore::dparse_nlp.errors.DparseWarning")
-@pytest.mark.parametrize("page", ["docs/cli.md", "docs/adapting.md"])
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/pblm.md"])
 def test_the_configs_load(page, tmp_path):
     (config,) = blocks(page, "yaml")
     (tmp_path / "config").write_text(config)

@@ -57,7 +57,7 @@ def raw_stages(tmp_path_factory):
 @pytest.fixture(scope="module", params=VARIANTS)
 def config(request, quick_config, small_settings):
     name, settings = VARIANTS[request.param]
-    return quick_config(small_settings(name) | settings)
+    return quick_config(small_settings(name, tuned="encoder.tune" in settings) | settings)
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,9 @@ Names = runpy.run_path(str(Path(__file__).with_name("toy_layer.py")))["Names"]
 
 
 def with_names(sentences, cell="Name=Yes"):
-    return [replace(s, misc=[cell if tag == "PROPN" else "_" for tag in s.upos]) for s in sentences]
+    return [
+        replace(s, frames=None, misc=[cell if tag == "PROPN" else "_" for tag in s.upos]) for s in sentences
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,9 @@ def test_the_version_of_the_code_follows_its_source(tmp_path, monkeypatch):
     assert len(versions) == 2
 
 
-def test_the_finished_model_parses_dev_once(dparse, quick_flags, sample, tmp_path, monkeypatch):
+def test_calibration_and_the_report_share_one_parse_of_dev(
+    dparse, quick_flags, sample, tmp_path, monkeypatch
+):
     finished = []
     pipe = Model.pipe
 
@@ -77,4 +79,5 @@ def test_the_finished_model_parses_dev_once(dparse, quick_flags, sample, tmp_pat
     assert (
         dparse("train", "--train", dev, "--dev", dev, "-o", tmp_path / "model", *quick_flags).exit_code == 0
     )
-    assert len(finished) == 1
+    # The other has the model find the predicates, whose confidence is calibrated too.
+    assert [options.predicates for options in finished] == ["auto", "predict"]

@@ -30,8 +30,10 @@ def stopping_at(epoch, step):
 def test_tuning_resumes_within_an_epoch_and_ends_with_the_same_file(
     dense_only, data, quick_config, small_settings, tmp_path
 ):
-    own = {"tune": True, "dense_only": dense_only, "checkpoint_minutes": 0, "batch_words": 100}
-    config = quick_config(small_settings("encoder") | {f"encoder.{key}": value for key, value in own.items()})
+    own = {"dense_only": dense_only, "checkpoint_minutes": 0, "batch_words": 100}
+    config = quick_config(
+        small_settings("encoder", tuned=True) | {f"encoder.{key}": value for key, value in own.items()}
+    )
     small = Data(data.train[:40], data.dev[:10])
     stages = Stages(tmp_path / "stages", resume=True)
     save(train(config, small, Run()).model, tmp_path / "unbroken")
