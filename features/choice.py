@@ -21,11 +21,13 @@ def _choose(scores: Array, legal: Array, listed: Array, best: Array, probability
             listed[np.uint32(count)] = option
             count += legal[row, option]
         # Even if a score is not a number, the choice is legal: the moves check no bounds.
-        own, choice = scores[row], listed[0] if count else -1
+        own = scores[row]
+        choice = listed[0] if count else -1
         top = own[choice]
         for i in range(count):
             better = own[listed[i]] > top
-            top, choice = own[listed[i]] if better else top, listed[i] if better else choice
+            top = own[listed[i]] if better else top
+            choice = listed[i] if better else choice
         near = 0
         for i in range(count):
             listed[np.uint32(near)] = option = listed[i]
@@ -33,12 +35,14 @@ def _choose(scores: Array, legal: Array, listed: Array, best: Array, probability
         total = 0.0
         for i in range(near):
             total += math.exp(own[listed[i]] - top)
-        best[row], probability[row] = choice, 1 / max(total, 1.0)
+        best[row] = choice
+        probability[row] = 1 / max(total, 1.0)
 
 
 def choose(scores: Array, legal: Array) -> tuple[Array, Array]:
     """Each row's best legal class, and its probability among the legal ones."""
-    best, probability = np.empty(len(legal), np.intp), np.empty(len(legal), np.float32)
+    best = np.empty(len(legal), np.intp)
+    probability = np.empty(len(legal), np.float32)
     _choose(scores, legal, np.empty(legal.shape[1] + 1, np.uint32), best, probability)
     return best, probability
 

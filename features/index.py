@@ -9,8 +9,10 @@ from dparse_nlp.features.kernels import Array, aligned_zeros, kernel
 from dparse_nlp.features.simd import BUCKET, find_in_bucket, prefetch
 
 # A slot is one int64, so that a probe is one cache miss: a feature's id above, its number below.
-FEATURE_BITS, NUMBER_BITS = 37, 26
-FEATURE_MASK, NUMBER_MASK = (1 << FEATURE_BITS) - 1, (1 << NUMBER_BITS) - 1
+FEATURE_BITS = 37
+NUMBER_BITS = 26
+FEATURE_MASK = (1 << FEATURE_BITS) - 1
+NUMBER_MASK = (1 << NUMBER_BITS) - 1
 _LOOK_AHEAD = 48
 
 
@@ -22,12 +24,14 @@ def home_of(slots: Array, feature: int) -> int:
 
 @kernel
 def number_of(slots: Array, feature: int) -> int:
-    """Its number, or -1. Whether it is known cannot be predicted, so that takes no branch."""
-    start, wanted = home_of(slots, feature), (feature & FEATURE_MASK) << NUMBER_BITS
+    """A feature's number, or -1. Whether it is known cannot be predicted, so that takes no branch."""
+    start = home_of(slots, feature)
+    wanted = (feature & FEATURE_MASK) << NUMBER_BITS
     place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
     while slots[np.uint64(start + BUCKET - 1)] >= 0 and place == BUCKET:
         start = (start + BUCKET) & (len(slots) - 1)
         place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
+    # All bits are set, as in -1, if the bucket lacks it or it is itself the -1 of an unused cell.
     absent = -np.int64(place // BUCKET) | feature >> 63
     return slots[np.uint64(start + (place & BUCKET - 1))] & NUMBER_MASK | absent  # type: ignore[no-any-return]
 
@@ -54,7 +58,8 @@ def _add(slots: Array, features: Array, size: int, known: Array, counts: Array) 
             while slots[start + BUCKET - 1] >= 0:
                 start = (start + BUCKET) & (len(slots) - 1)
             slots[start + find_in_bucket(slots, start, -1, -1)] = feature << NUMBER_BITS | size
-            number, known[size] = size, feature
+            number = size
+            known[number] = feature
             size += 1
         counts[number] += 1
     return size
@@ -75,7 +80,8 @@ class FeatureIndex:
 
     def __init__(self, features: Array | None = None) -> None:
         self._size = 0
-        self._features, self._counts = np.zeros(0, np.int64), np.zeros(0, np.int64)
+        self._features = np.zeros(0, np.int64)
+        self._counts = np.zeros(0, np.int64)
         self.slots = _empty_slots(0)
         if features is not None:
             self.add(features)
@@ -98,12 +104,17 @@ class FeatureIndex:
                 f"more than {NUMBER_MASK:,} distinct features; use less data or fewer templates"
             )
         if needed > len(self._features):
-            known, counts, capacity = self.features, self.counts, 1 << needed.bit_length()
-            self._features, self._counts = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
-            self.slots = _empty_slots(2 * capacity)
-            _add(self.slots, known, 0, self._features, self._counts)
-            self._counts[: self._size] = counts
+            self._grow(capacity=1 << needed.bit_length())
         self._size = _add(self.slots, flat(features), self._size, self._features, self._counts)
+
+    def _grow(self, capacity: int) -> None:
+        known = self.features
+        counts = self.counts
+        self._features = np.zeros(capacity, np.int64)
+        self._counts = np.zeros(capacity, np.int64)
+        self.slots = _empty_slots(2 * capacity)
+        _add(self.slots, known, 0, self._features, self._counts)
+        self._counts[: self._size] = counts
 
     def lookup(self, features: Array) -> Array:
         """Each feature's number, or -1, in an int32 array of the same shape."""

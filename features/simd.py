@@ -48,20 +48,21 @@ def _sum_lanes(_: Any, weights: Any, offsets: Any, count: Any, column: Any, out:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         _, _, rows, start, _ = arguments
         table, starts, result = (_data(context, builder, signature, arguments, i) for i in (0, 1, 4))
-        floats, first = ir.VectorType(ir.FloatType(), LANES), builder.gep(table, [start])
+        floats = ir.VectorType(ir.FloatType(), LANES)
+        first = builder.gep(table, [start])
 
         def total(stored: Any, summed: Any) -> Any:
             running = cgutils.alloca_once_value(builder, ir.Constant(summed, None))
             with cgutils.for_range(builder, rows) as loop:
                 offset = builder.load(builder.gep(starts, [loop.index]))
                 row = builder.load(_vector_at(builder, first, offset, stored), align=1)
-                add, row = (
-                    (builder.fadd, row) if stored == summed else (builder.add, builder.sext(row, summed))
-                )
-                builder.store(add(builder.load(running), row), running)
-            return (
-                builder.load(running) if stored == summed else builder.sitofp(builder.load(running), floats)
-            )
+                so_far = builder.load(running)
+                if stored == summed:
+                    builder.store(builder.fadd(so_far, row), running)
+                else:
+                    builder.store(builder.add(so_far, builder.sext(row, summed)), running)
+            whole = builder.load(running)
+            return whole if stored == summed else builder.sitofp(whole, floats)
 
         target = _vector_at(builder, result, start, floats)
         if weights.dtype != numba.int8:
@@ -95,7 +96,8 @@ def _add_product(_: Any, totals: Any, factor: Any, values: Any) -> Any:
 
 def _find_in_bucket(_: Any, slots: Any, start: Any, mask: Any, wanted: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, data = ir.VectorType(ir.IntType(64), BUCKET), _data(context, builder, signature, arguments, 0)
+        lanes = ir.VectorType(ir.IntType(64), BUCKET)
+        data = _data(context, builder, signature, arguments, 0)
         bucket = builder.load(_vector_at(builder, data, arguments[1], lanes), align=1)
         masks, keys = (_splat(builder, value, BUCKET) for value in arguments[2:])
         equal = builder.bitcast(

@@ -106,7 +106,8 @@ def command(
     if corpus:
         # The user's own files are added, and their dev file is preferred.
         files = corpus_files(corpus, log)
-        treebanks, dev = (str(files.train), *treebanks), dev or str(files.dev)
+        treebanks = (str(files.train), *treebanks)
+        dev = dev or str(files.dev)
         unlabeled = (*map(str, filter(None, [files.unlabeled])), *unlabeled)
     resources = {"lexicon": lexicon, "frames": frames}
     if treebanks:

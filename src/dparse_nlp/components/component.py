@@ -117,7 +117,7 @@ class Component(ABC):
     @property
     @abstractmethod
     def lessons(self) -> Sequence[Lesson]:
-        """Its tasks, in the order in which they are trained."""
+        """The component's tasks, in the order in which they are trained."""
 
     @property
     def tasks(self) -> list[Task]:
@@ -150,7 +150,7 @@ class Component(ABC):
         return {}
 
     def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """Its JSON, and any arrays."""
+        """What the model file holds of the component: JSON, and any arrays."""
         return msgspec.to_builtins(self.spec, str_keys=True), {}
 
     @classmethod

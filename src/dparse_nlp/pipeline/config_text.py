@@ -13,7 +13,8 @@ from dparse_nlp.corpora.files import StrPath, input_name, read_lines
 from dparse_nlp.errors import DparseError
 from dparse_nlp.pipeline.config import Entry
 
-MAX_CHARACTERS, MAX_DEPTH = 100_000, 8
+MAX_CHARACTERS = 100_000
+MAX_DEPTH = 8
 _BARE_POINT = re.compile(r"\.\d+")
 
 
@@ -94,7 +95,7 @@ class Section(NamedTuple):
         return value if isinstance(value, list) else [self.node.value]
 
     def entries(self, key: str = "") -> Iterator[Entry]:
-        """Its settings, with dotted keys that begin with `key`."""
+        """The section's settings, with dotted keys that begin with `key`."""
         if not key or isinstance(self.node, yaml.MappingNode):
             for name, inner in self.items():
                 yield from inner.entries(f"{key}.{name}" if key else name or "''")

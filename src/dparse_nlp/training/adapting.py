@@ -163,7 +163,8 @@ def _cross_validated(model: Model, corrections: Sequence[Sentence], run: Run) ->
     folds = np.array_split(np.arange(len(corrections)), _CROSS_VALIDATION_FOLDS)
     for number, fold in enumerate(folds, 1):
         run.log(f"holding out part {number} of {len(folds)} of the corrections, to see whether they help")
-        first, end = fold[0], fold[-1] + 1
+        first = fold[0]
+        end = fold[-1] + 1
         others = [*corrections[:first], *corrections[end:]]
         parsed += _parse(_corrected(model, others, run), corrections[first:end])
     return parsed

@@ -85,7 +85,7 @@ def _promise(sentence: Sentence) -> tuple[bool, float]:
 
 
 def _standing_alone(sentence: Sentence) -> Sentence:
-    """Its words and their spacing, without any annotation or its place in a document."""
+    """The words and their spacing, without any annotation or place in a document."""
     bare = Sentence.from_forms(sentence.forms)
     setting = Setting(sentence.setting.text)
     source = Source(TEXT, {})
