@@ -113,7 +113,7 @@ def command(
         raise click.UsageError(f"--text-field and --id-field read CSV or JSON Lines; drop --format {format}")
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # Before these imports, which it speeds up too.
     from dparse_nlp.corpora.kept import Kept
-    from dparse_nlp.serving.inputs import Reading
+    from dparse_nlp.serving.inputs import ReadingRules
     from dparse_nlp.serving.instructions import Instructions, checked_options
     from dparse_nlp.serving.records import Fields
     from dparse_nlp.serving.stored import StoredModel
@@ -123,7 +123,7 @@ def command(
         srl=not no_srl, predicates=predicates, keep=keep, beam=beam, predicate_tags=predicate_tags
     )
     instructions = Instructions(options, line_per_sentence, Kept(keep_whole, keep_pattern))
-    reading = Reading(format, encoding, Fields(text_field, id_field))
+    reading = ReadingRules(format, encoding, Fields(text_field, id_field))
     job = Job(StoredModel.named(model, device), instructions, reading, to)
     if cluster is None:
         _parse_here(job, inputs or ["-"], output, jobs)

@@ -23,7 +23,7 @@ class InputFile(NamedTuple):
     document: str | None = None
 
 
-class Reading(NamedTuple):
+class ReadingRules(NamedTuple):
     """How the user said that the inputs are to be read."""
 
     format: str | None = None
@@ -73,7 +73,7 @@ def total_bytes(files: Sequence[InputFile]) -> int | None:
 
 def read_input(
     file: InputFile,
-    reading: Reading,
+    reading: ReadingRules,
     splitter: Splitter,
     line_per_sentence: bool,
     on_bytes: Callable[[int], None] | None,
@@ -97,7 +97,7 @@ def read_input(
                 yield from text.passages(splitter, line_per_sentence)
 
 
-def holds_sentences(path: str, reading: Reading) -> bool:
+def holds_sentences(path: str, reading: ReadingRules) -> bool:
     """Whether a file is of the kind that a parse is, and not raw text or documents."""
     if reading.allows_records:
         with closing(read_lines(path, reading.encoding)) as lines, warnings.catch_warnings():
@@ -107,7 +107,9 @@ def holds_sentences(path: str, reading: Reading) -> bool:
     return not is_raw_text(path, reading.format, reading.encoding)
 
 
-def protect_inputs(output: str, paths: Sequence[str], reading: Reading, *, writes_sentences: bool) -> None:
+def protect_inputs(
+    output: str, paths: Sequence[str], reading: ReadingRules, *, writes_sentences: bool
+) -> None:
     """Refuse an output that would replace an input, unless it is that input's sentences, parsed."""
     for path in paths:
         if os.path.isdir(path):

@@ -55,7 +55,7 @@ def _is_of_named_text(sentence: Sentence) -> bool:
     return bool(sentence.setting.document and sentence.source and sentence.source.layout == TEXT)
 
 
-class Roles(NamedTuple):
+class RoleRows(NamedTuple):
     """The rows of `--to csv`, whose sentences are numbered within their document."""
 
     # The cells for the sentences that go on with the last batch's document, and the text for the others.
@@ -65,7 +65,7 @@ class Roles(NamedTuple):
     last_number: int
 
     @classmethod
-    def of(cls, parsed: Sequence[Sentence]) -> "Roles":
+    def of(cls, parsed: Sequence[Sentence]) -> "RoleRows":
         continuing: list[list[object]] = []
         rest: list[list[object]] = []
         opens_document = False
@@ -93,7 +93,7 @@ def write_tables(tables: Iterable[Table], path: StrPath) -> None:
     write_pieces(pieces(), path)
 
 
-def write_roles(batches: Iterable[Roles], path: StrPath) -> None:
+def write_roles(batches: Iterable[RoleRows], path: StrPath) -> None:
     def texts() -> Iterator[str]:
         yield csv_text([ROLE_COLUMNS])
         in_document = 0

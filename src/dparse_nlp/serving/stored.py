@@ -6,6 +6,7 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
+from dparse_nlp.adapters.devices import choose_device
 from dparse_nlp.corpora.files import StrPath
 from dparse_nlp.errors import DparseError, explaining_missing_packages
 from dparse_nlp.pipeline.model import Model
@@ -39,9 +40,7 @@ class StoredModel(NamedTuple):
 
     def load(self) -> Model:
         with explaining_missing_packages():
-            if self.device == "cuda":
-                _require_cuda()
-            return load(self.path, device=self.device)
+            return load(self.path, device=choose_device(self.device))
 
     def shared(self) -> Model:
         """This process's copy."""
@@ -57,12 +56,3 @@ def _version(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
-
-
-def _require_cuda() -> None:
-    import torch
-
-    if not torch.cuda.is_available():
-        raise DparseError(
-            "--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu"
-        )

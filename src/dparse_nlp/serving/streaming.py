@@ -12,9 +12,9 @@ from dparse_nlp.errors import DparseError
 from dparse_nlp.segmenting.splitter import Splitter
 from dparse_nlp.serving import instructions as notices
 from dparse_nlp.serving.feeds import BackgroundFeed, Feed
-from dparse_nlp.serving.inputs import InputFile, Reading, read_input, total_bytes
+from dparse_nlp.serving.inputs import InputFile, ReadingRules, read_input, total_bytes
 from dparse_nlp.serving.instructions import Instructions
-from dparse_nlp.serving.outputs import CSV, Roles, Table, write_roles, write_tables
+from dparse_nlp.serving.outputs import CSV, RoleRows, Table, write_roles, write_tables
 from dparse_nlp.serving.stored import StoredModel
 from dparse_nlp.serving.texts import batches, batches_of_split
 
@@ -26,7 +26,7 @@ class Job(NamedTuple):
 
     stored: StoredModel
     instructions: Instructions = Instructions()
-    reading: Reading = Reading()
+    reading: ReadingRules = ReadingRules()
     to: str | None = None
 
 
@@ -46,7 +46,7 @@ class Part(NamedTuple):
 class Outcome(NamedTuple):
     """A batch that has been parsed and rendered."""
 
-    rendered: Table | Roles
+    rendered: Table | RoleRows
     words: int
     copied_layers: list[str]
     has_marked_predicates: bool
@@ -148,9 +148,9 @@ def _parse_up_to_fault(job: Job, part: Part, batch: list[Sentence]) -> Iterator[
 
 def _parse_batch(job: Job, part: Part, batch: list[Sentence]) -> Outcome:
     analysis = job.stored.shared().analyse(batch, job.instructions.options)
-    rendered: Table | Roles
+    rendered: Table | RoleRows
     if job.to == CSV:
-        rendered = Roles.of(analysis.sentences)
+        rendered = RoleRows.of(analysis.sentences)
     else:
         opening = part.opening.finish() if part.opening else Sentence.from_forms([])
         rendered = Table.of(analysis.sentences, opening, job.to, is_first=part.is_first)

@@ -30,14 +30,14 @@ _NO_BREAK_SPACE = "\xa0"
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Choice(NamedTuple):
+class NamedFormat(NamedTuple):
     """A parameter's value, such as `horizontal=paragraphs`: a format, and its options between semicolons."""
 
     name: str
     options: frozenset[str]
 
     @classmethod
-    def of(cls, parameter: str, value: str, known: Sequence[str]) -> "Choice":
+    def of(cls, parameter: str, value: str, known: Sequence[str]) -> "NamedFormat":
         name, _, options = value.partition("=")
         if name not in known:
             raise DparseError(f"unknown {parameter} format {name[:40]!r}; choose from {', '.join(known)}")
@@ -49,10 +49,10 @@ def process_order(parameters: Mapping[str, str], model_name: str) -> "ProcessOrd
         raise DparseError("the parameter 'data' is missing; send the text in it, in the query or in a form")
     _check_model(parameters.get("model", ""), model_name)
     if "tokenizer" in parameters:
-        source = Choice.of("input", f"tokenizer={parameters['tokenizer']}", _INPUTS)
+        source = NamedFormat.of("input", f"tokenizer={parameters['tokenizer']}", _INPUTS)
     else:
-        source = Choice.of("input", parameters.get("input") or "conllu", _INPUTS)
-    target = Choice.of("output", parameters.get("output") or "conllu", _OUTPUTS)
+        source = NamedFormat.of("input", parameters.get("input") or "conllu", _INPUTS)
+    target = NamedFormat.of("output", parameters.get("output") or "conllu", _OUTPUTS)
     tags = parameters.get("tagger", "none") != "none"
     trees = parameters.get("parser", "none") != "none"
     roles = "roles" in parameters.get("parser", "").split(";")
@@ -71,8 +71,8 @@ def _check_model(wanted: str, served: str) -> None:
 @dataclass
 class ProcessOrder(Order):
     model_name: str
-    source: Choice
-    target: Choice
+    source: NamedFormat
+    target: NamedFormat
     tags: bool
     trees: bool
 
@@ -161,7 +161,7 @@ def _without_exact_spaces(line: str) -> str:
     return f"{cells}\t{'|'.join(items) or EMPTY}"
 
 
-def _written(sentences: list[Sentence], target: Choice) -> str:
+def _written(sentences: list[Sentence], target: NamedFormat) -> str:
     if target.name == "conllu":
         return render_piece(sentences, layouts.CONLLU, 1).text
     if target.name == "plaintext" and "normalized_spaces" not in target.options:
