@@ -17,6 +17,7 @@ from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.evaluation.tables import table_lines
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load
+from dparse_nlp.srl.outcomes import predicate_outcomes
 
 GIVEN = Options(predicates="given")
 PREDICTED = Options(predicates="predict")
@@ -83,13 +84,7 @@ def print_misses(model: Model, gold: Sequence[Sentence], parsed: Sequence[Senten
 
 
 def print_calibration(gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> None:
-    answers = [
-        (frame.predicate_confidence, any(own.predicate == frame.predicate for own in sentence.frames))
-        for sentence, parse in zip(gold, parsed, strict=True)
-        for frame in parse.frames or ()
-        if sentence.frames is not None and frame.predicate_confidence is not None
-    ]
-    if answers:
+    if answers := predicate_outcomes(gold, parsed):
         confidence, is_right = np.array(answers).T
         bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
         error = np.abs(np.bincount(bins, confidence - is_right)).sum()

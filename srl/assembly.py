@@ -29,7 +29,7 @@ class FrameParts(NamedTuple):
 
 def _rows(kind: type[Row], *columns: Iterable[Any]) -> list[Row]:
     """Several times quicker than calling `kind`."""
-    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))  # type: ignore[arg-type]
+    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
 
 
 def _by_predicate(items: list[Item], owners: Array, predicates: Array) -> list[list[Item]]:

@@ -4,8 +4,6 @@ In `She wants to sell`, `She` is the subject of `sell`. So what a classifier lea
 holds for the subjects that it shares with a governing verb, a joined verb, or a noun that it modifies.
 """
 
-import numpy as np
-
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.words import NO_WORD, ROOT, hash_text
 from dparse_nlp.srl.syntax import (
@@ -19,6 +17,7 @@ from dparse_nlp.srl.syntax import (
     PARTICIPLES,
     TAG,
     VOICE,
+    as_int,
     extend,
     hashes,
 )
@@ -89,7 +88,7 @@ def _find_subjects(links: Array, table: Array, clause: Array) -> None:
     word = clause[CENTRE]
     route = OWN
     for _ in range(_MOST_STEPS):
-        parent = np.int64(links[word, PARENT])
+        parent = as_int(links[word, PARENT])
         relation = table[word, DEPREL]
         subject = _child_among(links, table, word, _SUBJECTS)
         is_relative = relation in _RELATIVE_CLAUSES and parent != ROOT
@@ -158,8 +157,8 @@ def describe_clause(links: Array, table: Array, predicate: int, clause: Array) -
 def function_of(links: Array, table: Array, clause: Array, predicate: int, word: int) -> tuple[int, int]:
     """The word's function in the predicate's clause, and the route by which it has that."""
     centre = clause[CENTRE]
-    parent = np.int64(links[word, PARENT])
-    relation = np.int64(table[word, DEPREL])
+    parent = as_int(links[word, PARENT])
+    relation = as_int(table[word, DEPREL])
     if word == clause[PRONOUN] and (parent == centre or clause[SUBJECT] == clause[ANTECEDENT]):
         return extend(_PRONOUN, relation), OWN if parent == centre else _PRONOUN
     if word == clause[SUBJECT]:
@@ -167,7 +166,7 @@ def function_of(links: Array, table: Array, clause: Array, predicate: int, word:
     if word == clause[ANTECEDENT]:
         pronoun = clause[PRONOUN]
         if pronoun != NO_WORD and links[pronoun, PARENT] == centre:
-            return np.int64(table[pronoun, DEPREL]), _PRONOUN
+            return as_int(table[pronoun, DEPREL]), _PRONOUN
         return _ANTECEDENT if clause[HAS_OBJECT] else _OBJECT, _ANTECEDENT
     if word == clause[RIVAL_SUBJECT]:
         return _RIVAL, clause[RIVAL_ROUTE]

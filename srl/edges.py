@@ -21,6 +21,7 @@ from dparse_nlp.srl.syntax import (
     MARKER,
     NEXT_SIBLING,
     PARENT,
+    as_int,
     extend,
     hashes,
     sentence_lengths,
@@ -116,7 +117,7 @@ def _owner(links: Array, taken: Array, predicate: int, head: int, word: int) -> 
 def _limit(table: Array, head: int, step: int) -> int:
     """The sentence's first or last word."""
     room = table[head, POSITION if step < 0 else REMAINING]
-    return head + step * np.int64(room)  # type: ignore[return-value]
+    return head + step * as_int(room)
 
 
 @kernel
@@ -203,8 +204,8 @@ def _count_paired(table: Array, first: int, last: int) -> int:
 @kernel
 def _walk(links: Array, table: Array, taken: Array, argument: Array, step: int, row: int, out: Edges) -> int:
     """Write a row for each candidate on one side, from `row` on. Returns the next free row."""
-    predicate = np.int64(argument[OWNER])
-    head = np.int64(argument[HEAD])
+    predicate = as_int(argument[OWNER])
+    head = as_int(argument[HEAD])
     near = FIRST_DESCENDANT if step > 0 else LAST_DESCENDANT
     far = LAST_DESCENDANT if step > 0 else FIRST_DESCENDANT
     limit = _limit(table, head, step)

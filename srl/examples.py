@@ -23,6 +23,10 @@ def is_annotated(sentence: Sentence) -> bool:
     return all(frame.sense != EMPTY or frame.arguments or frame.spans for frame in sentence.frames)
 
 
+def has_frames(sentences: Iterable[Sentence]) -> bool:
+    return any(sentence.frames and is_annotated(sentence) for sentence in sentences)
+
+
 def annotated_frames(sentences: Iterable[Sentence]) -> list[Frame]:
     return [frame for sentence in sentences if is_annotated(sentence) for frame in sentence.frames or ()]
 
@@ -59,14 +63,16 @@ def fillers(sentence: Sentence, frame: Frame, arguments: list[Argument]) -> list
 
 
 @dataclass
-class Examples:
+class FrameExamples:
     batch: Batch
     links: Array
     predicates: Array  # The word number of each frame, ascending.
     frames: list[Frame]
 
     @classmethod
-    def of(cls, batch: Batch, gold_trees: float = 0, rng: np.random.Generator | None = None) -> "Examples":
+    def of(
+        cls, batch: Batch, gold_trees: float = 0, rng: np.random.Generator | None = None
+    ) -> "FrameExamples":
         """On a copy of the batch, in which that share of the sentences have their gold trees."""
         batch = batch.copy()
         draws = rng.random(len(batch.sentences)) if rng else np.ones(len(batch.sentences))

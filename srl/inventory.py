@@ -12,9 +12,9 @@ import numpy as np
 from dparse_nlp.corpora.sentence import EMPTY
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import NO_WORD, Batch, hash_text
-from dparse_nlp.srl.examples import Examples
+from dparse_nlp.srl.examples import FrameExamples
 from dparse_nlp.srl.knowledge import KeyedValues
-from dparse_nlp.srl.lexicon import Lexicon, phrase_key
+from dparse_nlp.srl.lexicon import RolesetLexicon, phrase_key
 from dparse_nlp.srl.syntax import PARTICLE
 
 # With a lexicon: classes for the rolesets of a verb with one particle, and at least so many for a lemma's.
@@ -50,7 +50,7 @@ class Inventory(msgspec.Struct):
     def classes(self) -> int:
         return 1 + max(self._used_classes())
 
-    def plain_options(self, lemma: int, lexicon: Lexicon, classes: int) -> dict[int, str]:
+    def plain_options(self, lemma: int, lexicon: RolesetLexicon, classes: int) -> dict[int, str]:
         """By class. The lexicon's rolesets take the classes that training left free, as far as they go."""
         own = self.rolesets.get(lemma, {})
         free = (
@@ -59,12 +59,12 @@ class Inventory(msgspec.Struct):
         unseen = [name for name in lexicon.evoked_by(lemma) if name not in own.values()]
         return own | dict(zip(free, unseen, strict=False))
 
-    def phrasal_options(self, key: int, lexicon: Lexicon) -> dict[int, str]:
+    def phrasal_options(self, key: int, lexicon: RolesetLexicon) -> dict[int, str]:
         names = dict.fromkeys([*self.phrasal.get(key, ()), *lexicon.evoked_by(key)])
         return dict(zip(self.phrasal_classes, names, strict=False))
 
     @classmethod
-    def learn(cls, examples: Examples, lexicon: Lexicon, start: Inventory | None) -> Inventory:
+    def learn(cls, examples: FrameExamples, lexicon: RolesetLexicon, start: Inventory | None) -> Inventory:
         """Every class keeps the meaning that it has in `start`."""
         endings = Counter(_ending(roleset) for roleset in dict.fromkeys(examples.senses) if roleset != EMPTY)
         ending = endings.most_common(1)[0][0] if endings else ""
@@ -110,7 +110,7 @@ def find_particles(batch: Batch, links: Array, predicates: Array, listed: KeyedV
 
 
 def _count_rolesets(
-    examples: Examples, lexicon: Lexicon
+    examples: FrameExamples, lexicon: RolesetLexicon
 ) -> tuple[Counter[tuple[int, str]], Counter[tuple[int, str]]]:
     """By lemma, and by verb with particle. A roleset counts for the tagger's lemma and for the gold one."""
     batch = examples.batch

@@ -8,9 +8,9 @@ import numpy as np
 from dparse_nlp.features.index import FeatureIndex
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import Batch, hash_text
-from dparse_nlp.srl.examples import Examples
+from dparse_nlp.srl.examples import FrameExamples
 from dparse_nlp.srl.labels import lexicon_name
-from dparse_nlp.srl.lexicon import Lexicon
+from dparse_nlp.srl.lexicon import RolesetLexicon
 from dparse_nlp.srl.settings import SrlSettings
 from dparse_nlp.srl.traits import Glossary
 
@@ -57,7 +57,7 @@ class Knowledge:
         self._habits = KeyedValues(habits)
 
     @property
-    def lexicon(self) -> Lexicon:
+    def lexicon(self) -> RolesetLexicon:
         return self.glossary.lexicon
 
     def mark(self, batch: Batch) -> None:
@@ -66,7 +66,7 @@ class Knowledge:
         batch["aliases"] = self.parts_of_speech[lemmas]
         batch["habit"] = self._habits[lemmas]
 
-    def examples(self, batch: Batch, rng: np.random.Generator) -> Examples:
-        examples = Examples.of(batch, self.settings.gold_trees, rng)
+    def examples(self, batch: Batch, rng: np.random.Generator) -> FrameExamples:
+        examples = FrameExamples.of(batch, self.settings.gold_trees, rng)
         self.mark(examples.batch)
         return examples

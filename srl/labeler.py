@@ -19,13 +19,14 @@ from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import NO_WORD, Batch, hash_texts
 from dparse_nlp.srl.assembly import Assembler
 from dparse_nlp.srl.edges import EDGE_VOCABULARY
-from dparse_nlp.srl.examples import Examples, annotated_frames, is_annotated
+from dparse_nlp.srl.examples import FrameExamples, annotated_frames, has_frames
 from dparse_nlp.srl.knowledge import Knowledge
-from dparse_nlp.srl.lexicon import Lexicon, pack_rolesets
+from dparse_nlp.srl.lexicon import RolesetLexicon, pack_rolesets
 from dparse_nlp.srl.nodes import WORD_VOCABULARY
+from dparse_nlp.srl.outcomes import predicate_outcomes, sense_and_role_outcomes
 from dparse_nlp.srl.pairs import PAIR_VOCABULARY
 from dparse_nlp.srl.predicates import Predicates
-from dparse_nlp.srl.roles import Heads, Roles
+from dparse_nlp.srl.roles import Heads, RoleTask
 from dparse_nlp.srl.senses import SENSE_VOCABULARY, Senses
 from dparse_nlp.srl.settings import SrlSettings
 from dparse_nlp.srl.sieve import barren_kinds
@@ -57,17 +58,19 @@ class Labeler(Component):
     spec: LabelerSpec
     settings: SrlSettings
 
-    def __init__(self, spec: LabelerSpec, settings: SrlSettings, lexicon: Lexicon | None = None) -> None:
+    def __init__(
+        self, spec: LabelerSpec, settings: SrlSettings, lexicon: RolesetLexicon | None = None
+    ) -> None:
         self.spec = spec
         self.settings = settings
-        self.lexicon = lexicon or Lexicon()
+        self.lexicon = lexicon or RolesetLexicon()
         glossary = Glossary(self.lexicon, sorted(self.labels()["roles"]), spec.extra_roles)
         self.knowledge = knowledge = Knowledge(glossary, spec.habits, settings)
         templates = spec.templates
         self.predicates = Predicates(templates["predicates"], spec.barren.get("predicates", ()), knowledge)
         self.senses = Senses(templates["senses"], spec.inventory, knowledge)
         self.roles = [
-            Roles(verbal, templates["roles"], spec.cells, spec.barren.get(name, ()), knowledge)
+            RoleTask(verbal, templates["roles"], spec.cells, spec.barren.get(name, ()), knowledge)
             for verbal, name in ((True, "verb_roles"), (False, "other_roles"))
         ]
         self.spans = None
@@ -78,8 +81,7 @@ class Labeler(Component):
 
     @classmethod
     def is_wanted(cls, sentences: Sequence[Sentence], setup: Setup) -> bool:
-        has_frames = any(sentence.frames and is_annotated(sentence) for sentence in sentences)
-        return not setup.no_srl and (has_frames or setup.start is not None)
+        return not setup.no_srl and (has_frames(sentences) or setup.start is not None)
 
     @classmethod
     def templates_for(cls, settings: SrlSettings) -> list[Templates]:
@@ -95,12 +97,12 @@ class Labeler(Component):
     @classmethod
     def for_corpus(cls, corpus: Batch, setup: Setup) -> Self:
         start: Labeler | None = setup.start
-        lexicon = start.lexicon if start else Lexicon()
-        examples = Examples.of(corpus)
+        lexicon = start.lexicon if start else RolesetLexicon()
+        examples = FrameExamples.of(corpus)
         if setup.resource and not lexicon:
-            lexicon = Lexicon(setup.resource)
+            lexicon = RolesetLexicon(setup.resource)
             warn_of_poor_coverage(examples, lexicon)
-        sample = Examples.of(corpus.select(np.flatnonzero(corpus.starts[:-1] < _SURVEYED_WORDS)))
+        sample = FrameExamples.of(corpus.select(np.flatnonzero(corpus.starts[:-1] < _SURVEYED_WORDS)))
         spec = learn_spec(examples, sample, lexicon, setup.settings, start.spec if start else None)
         unsifted = cls(spec, setup.settings, lexicon)
         unsifted.knowledge.mark(sample.batch)
@@ -117,7 +119,7 @@ class Labeler(Component):
 
     @classmethod
     def load(cls, stored: dict[str, Any], tensors: dict[str, Array], setup: Setup) -> Self:
-        lexicon = Lexicon(tensors["lexicon"].tobytes() if "lexicon" in tensors else b"")
+        lexicon = RolesetLexicon(tensors["lexicon"].tobytes() if "lexicon" in tensors else b"")
         return cls(msgspec.convert(stored, LabelerSpec, str_keys=True), setup.settings, lexicon)
 
     @property
@@ -140,24 +142,12 @@ class Labeler(Component):
         return _figures(trial, {"sem_f1": "Sem F1", "macro_f1": "Macro F1", "span_f1": "span F1"})
 
     def outcomes(self, trial: Trial) -> Outcomes:
-        """A sense is right if its whole roleset is."""
-        found: Outcomes = {"predicates": [], "senses": [], "roles": []}
-        if not annotated_frames(trial.gold):
-            return found
-        for gold, parsed in zip(trial.gold, trial.parsed(), strict=True):
-            gold_frames = {frame.predicate: frame for frame in annotated_frames([gold])}
-            for frame in parsed.frames or ():
-                if frame.confidence is not None and (right := gold_frames.get(frame.predicate)):
-                    found["senses"].append((frame.confidence, frame.sense == right.sense))
-                    for confidence, argument in zip(frame.role_confidence, frame.arguments, strict=True):
-                        is_right = argument in right.arguments if right.arguments else right.span_of(argument)
-                        found["roles"].append((confidence, bool(is_right)))
-        for gold, parsed in zip(trial.gold, trial.parsed(predicates="predict"), strict=True):
-            marked = {frame.predicate for frame in gold.frames or ()}
-            for frame in parsed.frames or ():
-                if gold.frames is not None and frame.predicate_confidence is not None:
-                    found["predicates"].append((frame.predicate_confidence, frame.predicate in marked))
-        return found
+        if not has_frames(trial.gold):
+            return {}
+        senses, roles = sense_and_role_outcomes(trial.gold, trial.parsed())
+        # Only a pass that finds the predicates shows which of them are wrong.
+        predicates = predicate_outcomes(trial.gold, trial.parsed(predicates="predict"))
+        return {"predicates": predicates, "senses": senses, "roles": roles}
 
     def labels(self) -> dict[str, set[str]]:
         return {"roles": {role for cell in self.spec.cells for role in cell}}
@@ -262,5 +252,4 @@ def _given_predicates(batch: Batch, mode: str) -> tuple[Array, Array]:
 
 
 def _figures(trial: Trial, titles: Mapping[str, str], **changes: Any) -> list[Figure]:
-    has_frames = any(sentence.frames and is_annotated(sentence) for sentence in trial.gold)
-    return trial.figures(titles, **changes) if has_frames else []
+    return trial.figures(titles, **changes) if has_frames(trial.gold) else []

@@ -59,7 +59,8 @@ class _Packed(msgspec.Struct):
 
 def phrase_key(lemma: Key, particle: Key) -> Key:
     """The key of a verb with its particle, from their hashes. That of a single word is its hash."""
-    return (lemma << 5) ^ particle
+    key: Key = (lemma << 5) ^ particle
+    return key
 
 
 def _key_of(alias: str) -> int:
@@ -73,7 +74,7 @@ def _raw(value: object) -> msgspec.Raw:
 
 
 def pack_rolesets(rolesets: Sequence[Roleset]) -> bytes:
-    """What `Lexicon` is made from. An alias lists its rolesets with its namesakes first."""
+    """What `RolesetLexicon` is made from. An alias lists its rolesets with its namesakes first."""
     evoked: dict[str, dict[str, int]] = {}
     for roleset in rolesets:
         for alias, parts in roleset.aliases.items():
@@ -91,7 +92,7 @@ def pack_rolesets(rolesets: Sequence[Roleset]) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(packed), 9)
 
 
-class Lexicon:
+class RolesetLexicon:
     """Rolesets by name and by alias. It is empty if it is made from no bytes."""
 
     def __init__(self, packed: bytes = b"") -> None:
@@ -105,8 +106,8 @@ class Lexicon:
                 raise ValueError(f"the roleset lexicon is damaged: {error}") from None
         self._evoked = dict(zip(self._parts.keys, self._parts.evoked, strict=True))
 
-    def __reduce__(self) -> tuple[type[Lexicon], tuple[bytes]]:
-        return Lexicon, (self.packed,)
+    def __reduce__(self) -> tuple[type[RolesetLexicon], tuple[bytes]]:
+        return RolesetLexicon, (self.packed,)
 
     def __len__(self) -> int:
         return len(self._parts.rolesets)

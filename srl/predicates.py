@@ -9,7 +9,7 @@ from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch
-from dparse_nlp.srl.examples import Examples, is_annotated
+from dparse_nlp.srl.examples import FrameExamples, is_annotated
 from dparse_nlp.srl.knowledge import Knowledge
 from dparse_nlp.srl.nodes import WORD_VOCABULARY, word_nodes
 from dparse_nlp.srl.sieve import Sieve
@@ -51,7 +51,7 @@ class Predicates:
         found = chosen == _PREDICATE
         return words[found], probability[found]
 
-    def survey(self, examples: Examples) -> tuple[Array, Array]:
+    def survey(self, examples: FrameExamples) -> tuple[Array, Array]:
         """Each candidate's kinds, and whether it is right."""
         words = _annotated_words(examples.batch)
         return _kinds(examples.batch, words), np.isin(words, examples.predicates)

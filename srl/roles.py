@@ -11,7 +11,7 @@ from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch, hash_texts
 from dparse_nlp.srl.constraints import NO_ROLE, Constraints
-from dparse_nlp.srl.examples import Cell, Examples
+from dparse_nlp.srl.examples import Cell, FrameExamples
 from dparse_nlp.srl.knowledge import Knowledge
 from dparse_nlp.srl.pairs import PAIR_VOCABULARY, pair_samples, relate
 from dparse_nlp.srl.pruning import CANDIDATE, PREDICATE, candidates
@@ -41,7 +41,7 @@ class Heads(NamedTuple):
         return cls(*(column[order] for column in joined))
 
 
-class Roles:
+class RoleTask:
     explores = False
 
     def __init__(
@@ -91,7 +91,7 @@ class Roles:
             )
         return parts
 
-    def _answers(self, examples: Examples, rows: Array, pairs: Array) -> Array:
+    def _answers(self, examples: FrameExamples, rows: Array, pairs: Array) -> Array:
         """The class of each pair, from the frames in these rows."""
         size = examples.batch.size
         fillers = examples.fillers(rows)
@@ -104,7 +104,7 @@ class Roles:
         answers[places[is_candidate]] = classes[is_candidate]
         return answers
 
-    def survey(self, examples: Examples) -> tuple[Array, Array]:
+    def survey(self, examples: FrameExamples) -> tuple[Array, Array]:
         """Each candidate's kinds, and whether it is right."""
         rows = self._own_rows(examples.batch, examples.predicates)
         pairs = candidates(

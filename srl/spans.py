@@ -10,7 +10,7 @@ from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch, hash_text
 from dparse_nlp.srl.edges import EDGE_VOCABULARY, END, HEAD, OWNER, ROLE, START, VISIBLE, Edges, edges_of
-from dparse_nlp.srl.examples import Examples
+from dparse_nlp.srl.examples import FrameExamples
 from dparse_nlp.srl.knowledge import Knowledge
 from dparse_nlp.srl.sieve import Sieve
 from dparse_nlp.srl.syntax import sentence_lengths
@@ -140,7 +140,7 @@ class Spans:
             parts.append(choose_edges(some[:, OWNER], edges.walks, edges.words, merits))
         return np.concatenate(parts)
 
-    def survey(self, examples: Examples) -> tuple[Array, Array]:
+    def survey(self, examples: FrameExamples) -> tuple[Array, Array]:
         """Each candidate's kinds, and whether it is right."""
         arguments, gold = _gold_spans(examples)
         edges = edges_of(examples.batch, examples.links, arguments)
@@ -162,7 +162,7 @@ class Spans:
         return Decisions(self._samples(examples.batch, edges, contested), legal, correct)
 
 
-def _gold_spans(examples: Examples) -> tuple[Array, Array]:
+def _gold_spans(examples: FrameExamples) -> tuple[Array, Array]:
     """The arguments that have a span without their predicate in it, and the word that ends each walk."""
     rows = []
     for predicate, head, filler in examples.fillers(np.arange(len(examples.frames))):

@@ -10,10 +10,10 @@ import numpy as np
 from dparse_nlp.corpora.extents import base_role
 from dparse_nlp.errors import DparseWarning
 from dparse_nlp.srl.constraints import role_bits
-from dparse_nlp.srl.examples import Cell, Examples
+from dparse_nlp.srl.examples import Cell, FrameExamples
 from dparse_nlp.srl.inventory import Inventory
 from dparse_nlp.srl.knowledge import habits_of
-from dparse_nlp.srl.lexicon import Lexicon
+from dparse_nlp.srl.lexicon import RolesetLexicon
 from dparse_nlp.srl.settings import SrlSettings
 from dparse_nlp.srl.templates import TEMPLATE_SETS
 
@@ -59,14 +59,14 @@ def templates_of(settings: SrlSettings) -> dict[str, list[str]]:
     }
 
 
-def _span_source(examples: Examples, start: LabelerSpec | None) -> SpanSource:
+def _span_source(examples: FrameExamples, start: LabelerSpec | None) -> SpanSource:
     if start and start.spans == "learned":
         return "learned"
     gold_spans = sum(len(frame.spans) for frame in examples.frames)
     return "learned" if gold_spans >= (_FEWEST_SPANS_TO_START_LEARNING if start else 1) else "tree"
 
 
-def _cells(examples: Examples, known: list[Cell]) -> list[Cell]:
+def _cells(examples: FrameExamples, known: list[Cell]) -> list[Cell]:
     """The known cells, and then the new ones by frequency."""
     counts: Counter[Cell] = Counter()
     for frame in examples.frames:
@@ -77,7 +77,7 @@ def _cells(examples: Examples, known: list[Cell]) -> list[Cell]:
     return list(dict.fromkeys([*known, *(cell for cell, _ in counts.most_common())]))
 
 
-def _extra_roles(examples: Examples, lexicon: Lexicon, known: dict[str, int]) -> dict[str, int]:
+def _extra_roles(examples: FrameExamples, lexicon: RolesetLexicon, known: dict[str, int]) -> dict[str, int]:
     """A treebank of another release than its lexicon, or a user's correction, is right about its roles."""
     uses: dict[str, set[str]] = {}
     for frame in examples.frames:
@@ -91,13 +91,13 @@ def _extra_roles(examples: Examples, lexicon: Lexicon, known: dict[str, int]) ->
     return extra
 
 
-def _habits(examples: Examples) -> dict[int, int]:
+def _habits(examples: FrameExamples) -> dict[int, int]:
     lemmas = examples.batch["lemma"].tolist()
     found = examples.fillers(np.arange(len(examples.frames)))
     return habits_of((lemmas[head], filler.cell[0]) for _, head, filler in found)
 
 
-def warn_of_poor_coverage(examples: Examples, lexicon: Lexicon) -> None:
+def warn_of_poor_coverage(examples: FrameExamples, lexicon: RolesetLexicon) -> None:
     missing = [sense for sense in examples.senses if sense not in lexicon]
     if len(missing) > (1 - _LEAST_COVERAGE) * len(examples.frames):
         warnings.warn(
@@ -109,11 +109,15 @@ def warn_of_poor_coverage(examples: Examples, lexicon: Lexicon) -> None:
 
 
 def learn_spec(
-    examples: Examples, sample: Examples, lexicon: Lexicon, settings: SrlSettings, start: LabelerSpec | None
+    examples: FrameExamples,
+    sample: FrameExamples,
+    lexicon: RolesetLexicon,
+    settings: SrlSettings,
+    start: LabelerSpec | None,
 ) -> LabelerSpec:
     """All but the barren kinds. Whatever a class or a feature means in `start`, it still means."""
     return LabelerSpec(
-        Inventory.learn(examples, lexicon, start and start.inventory),
+        Inventory.learn(examples, lexicon, start.inventory if start else None),
         _cells(examples, start.cells if start else [()]),
         templates_of(settings) | (start.templates if start else {}),
         _span_source(examples, start),

@@ -50,6 +50,12 @@ _PATTERN_BITS = 61
 
 
 @kernel
+def as_int(value: int) -> int:
+    """A cell of any array as a signed 64-bit integer, so that each kernel is compiled for one type."""
+    return np.int64(value)  # type: ignore[return-value]
+
+
+@kernel
 def extend(sequence: int, item: int) -> int:
     """The hash of a sequence with one more item."""
     mixed = ((np.int64(sequence) ^ item) & 0xFFFFFFFF) * 0x2545F491 + 1

@@ -8,7 +8,7 @@ import numpy as np
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import hash_text
 from dparse_nlp.srl.labels import lexicon_name
-from dparse_nlp.srl.lexicon import Lexicon, Role, Roleset
+from dparse_nlp.srl.lexicon import Role, Roleset, RolesetLexicon
 
 # The facts that a roleset gives each of its candidates, in the order of their columns.
 TRAITS = (
@@ -58,7 +58,7 @@ def _traits(roleset: Roleset) -> bytes:
 class Glossary:
     """Describes rolesets in a model's own names for the roles, and remembers those that it was asked for."""
 
-    def __init__(self, lexicon: Lexicon, roles: Iterable[str], extra_roles: Mapping[str, int]) -> None:
+    def __init__(self, lexicon: RolesetLexicon, roles: Iterable[str], extra_roles: Mapping[str, int]) -> None:
         self.lexicon = lexicon
         self._extra_roles = extra_roles
         self._roles = [(role, lexicon_name(role)) for role in roles if not role.startswith(("C-", "R-"))]

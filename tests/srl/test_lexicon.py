@@ -10,7 +10,7 @@ from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.srl import frame_files
 from dparse_nlp.srl.frame_files import read_rolesets
 from dparse_nlp.srl.labeler import Labeler
-from dparse_nlp.srl.lexicon import Lexicon
+from dparse_nlp.srl.lexicon import RolesetLexicon
 
 from .toy import FRAME_FILE, Trained, sentence
 
@@ -60,7 +60,7 @@ def test_a_folder_and_its_archives_give_the_same_lexicon_and_unpack_nothing(tmp_
         Labeler.read_resource([tmp_path / name], "utf-8") for name in ("folder", "f.tar.xz", "f.zip")
     }
     assert set(tmp_path.rglob("*")) == before
-    lexicon = pickle.loads(pickle.dumps(Lexicon(packed)))
+    lexicon = pickle.loads(pickle.dumps(RolesetLexicon(packed)))
     assert [roleset.name for roleset in lexicon.rolesets_of("turn")] == ["turn.01", "turn_down.05"]
     assert lexicon.get("dar.02").meaning == "rendição"
 
@@ -88,7 +88,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, monkeypatch, content, mess
 
 def test_a_damaged_lexicon_is_refused(lexicon):
     with pytest.raises(ValueError, match="damaged"):
-        Lexicon(lexicon[: len(lexicon) // 2])
+        RolesetLexicon(lexicon[: len(lexicon) // 2])
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_damaged_lexicon_is_refused(lexicon):
     ],
 )
 def test_a_lemma_is_mended_only_by_a_little(lexicon, form, lemma, alias):
-    assert Lexicon(lexicon).alias_meant(form, lemma) == alias
+    assert RolesetLexicon(lexicon).alias_meant(form, lemma) == alias
 
 
 def clause(verb, sense, particle=None, object_role="ARG1"):

@@ -9,7 +9,7 @@ from dparse_nlp.errors import DparseError, nearest
 from dparse_nlp.pipeline.model_file import load, model_path
 from dparse_nlp.srl.labeler import Labeler
 from dparse_nlp.srl.labels import lexicon_name
-from dparse_nlp.srl.lexicon import Lexicon, Roleset
+from dparse_nlp.srl.lexicon import Roleset, RolesetLexicon
 
 
 @click.command("frames")
@@ -38,7 +38,7 @@ def command(words: tuple[str, ...], name: str | None) -> None:
     click.echo("\n\n".join("\n".join(_lines(roleset, labels)) for roleset in rolesets))
 
 
-def _look_up(lexicon: Lexicon, wanted: str) -> list[Roleset]:
+def _look_up(lexicon: RolesetLexicon, wanted: str) -> list[Roleset]:
     for spelling in (wanted, wanted.lower()):
         if roleset := lexicon.get(spelling):
             return [roleset]
