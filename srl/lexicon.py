@@ -23,6 +23,8 @@ OTHER_PART_OF_SPEECH = 8
 
 _MOST_BYTES = 1 << 28
 _SHORTEST_MENDED = 3
+# PropBank's aliases are mostly spelled the American way.
+_AMERICAN_ENDINGS = {"ise": "ize", "yse": "yze", "isation": "ization", "our": "or"}
 
 
 class Role(msgspec.Struct, array_like=True):
@@ -144,10 +146,13 @@ class RolesetLexicon:
         return [roleset for name in names if (roleset := self.get(name))]
 
     def alias_meant(self, form: str, lemma: str) -> str | None:
-        """The alias behind a lemma with the wrong case, a hyphen, or a letter too few or too many."""
+        """The alias that differs from a lemma by case, a hyphen, a British ending or one last letter."""
         form = form.lower()
         lemma = lemma.lower()
         guesses = [lemma, form, lemma.replace("-", "")]
+        for british, american in _AMERICAN_ENDINGS.items():
+            if lemma.endswith(british) and len(lemma) >= len(british) + _SHORTEST_MENDED:
+                guesses.append(lemma.removesuffix(british) + american)
         if len(lemma) >= _SHORTEST_MENDED and lemma != form:
             longer = [alias for alias in self._starting_with(lemma) if len(alias) == len(lemma) + 1]
             guesses += [alias for alias in longer if form.startswith(alias)]

@@ -99,6 +99,7 @@ def test_a_damaged_lexicon_is_refused(lexicon):
         ("Upgrade", "Upgrade", "upgrade"),
         ("up-graded", "up-grade", "upgrade"),
         ("turned", "turne", "turn"),
+        ("realised", "realise", "realize"),
         ("shelved", "shelve", None),
         ("turnips", "turnip", None),
         ("tur", "tur", None),

@@ -89,6 +89,7 @@ FRAME_FILE = "<frameset>{}</frameset>".format(
     + _predicate("turn_down.05", "refuse", "0 refuser", "1 offer")
     + _predicate("upgrade.02", "improve", "0 improver", "1 thing")
     + _predicate("shell.02", "bombard", "0 gunner", "1 target")
+    + _predicate("realize.01", "come to know", "0 knower", "1 fact")
     + _predicate("rain.01", "fall as drops", "1 drops")
     + _predicate("wish.01", "desire", "0 wisher", "1 desire")
 )
