@@ -1,0 +1,138 @@
+"""Measures what `dparse adapt` and `dparse pick` do for a model.
+
+    python bin/benchmark_adapting.py DATA MODEL [PART]...
+
+DATA has the folders `english`, `gum` and `biomed`. The parts, by default all:
+
+    tags   the tags of 100 sentences of the first biomedical article, scored on the other articles
+    trees  50 trees of GUM, scored on themselves and on the rest
+    pick   50 picked trees of half of GUM against 50 random ones, scored on the other half
+    alone  the biomedical text with no teacher, scored on that domain's tags
+    text   the biomedical text with `en` as the teacher
+"""
+
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.corpora.validation import read_gold
+from dparse_nlp.evaluation.scoring import score
+from dparse_nlp.pipeline.model import Model
+from dparse_nlp.pipeline.model_file import load
+from dparse_nlp.training.adapting import adapt
+from dparse_nlp.training.continuing import HeldAdapter
+from dparse_nlp.training.data import Data
+from dparse_nlp.training.picking import pick
+
+PARTS = ("tags", "trees", "pick", "alone", "text")
+TAGGED = 100
+CORRECTED = 50
+RANDOM_CHOICES = 3
+SELF_TAUGHT_SENTENCES = 5000
+
+
+def documents_of(sentences: Sequence[Sentence]) -> np.ndarray:
+    return np.cumsum([sentence.setting.opens == "document" for sentence in sentences])
+
+
+def chosen(sentences: Sequence[Sentence], is_chosen: np.ndarray) -> list[Sentence]:
+    return [sentences[number] for number in np.flatnonzero(is_chosen)]
+
+
+def random_part(size: int, count: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(size) < count
+
+
+class Bench:
+    def __init__(self, data: Path, name: str) -> None:
+        self.data = data
+        self.model = load(name)
+        # Scoring parses the same sentences again and again. Adapting is timed without this.
+        self.held = HeldAdapter(self.model.adapter)
+        self.english = read_gold(data / "english" / "dev.conllup.gz")
+        self.gum = read_gold(data / "gum" / "dev.conllu.gz")
+        self.biomed = read_gold(data / "biomed" / "dev.conllu.gz", need_trees=False)
+
+    def figure(self, model: Model, gold: Sequence[Sentence], key: str) -> float:
+        return score(gold, replace(model, adapter=self.held).pipe(gold)).figure(key)
+
+    def compare(self, title: str, adapted: Model, gold: Sequence[Sentence], key: str) -> None:
+        before = self.figure(self.model, gold, key)
+        after = self.figure(adapted, gold, key)
+        print(f"  {title}, {key}: {before:.2f} to {after:.2f} ({after - before:+.2f})", flush=True)
+
+    def adapted(self, data: Data, model: Model | None = None) -> Model:
+        started = time.process_time()
+        adapted = adapt(model or self.model, data, Run()).model
+        print(f"  adapting took {time.process_time() - started:.0f} CPU seconds")
+        self.compare("english/dev", adapted, self.english, "las")
+        return adapted
+
+    @cached_property
+    def biomedical_text(self) -> Data:
+        return Data.for_adapting(self.model, unlabeled=[self.data / "biomed" / "unlabeled.txt.gz"])
+
+    def tags(self) -> None:
+        articles = documents_of(self.biomed)
+        adapted = self.adapted(Data(self.biomed[:TAGGED]))
+        self.compare(
+            "the other articles", adapted, chosen(self.biomed, articles > articles[0]), "xpos_accuracy"
+        )
+
+    def trees(self) -> None:
+        is_corrected = random_part(len(self.gum), CORRECTED, seed=0)
+        corrected = chosen(self.gum, is_corrected)
+        adapted = self.adapted(Data(corrected))
+        self.compare("english/dev", adapted, self.english, "span_f1")
+        self.compare("the corrected", adapted, corrected, "las")
+        self.compare("the rest", adapted, chosen(self.gum, ~is_corrected), "las")
+
+    def pick(self) -> None:
+        """Each half has every other sentence. A random choice is also tried with as many words."""
+        pool = self.gum[::2]
+        rest = self.gum[1::2]
+        by_words = {tuple(sentence.forms): sentence for sentence in pool}
+        picked = [by_words[tuple(sentence.forms)] for sentence in pick(self.model, pool, CORRECTED)]
+        choices = [("picked", picked)]
+        for seed in range(RANDOM_CHOICES):
+            shuffled = [pool[number] for number in np.random.default_rng(seed).permutation(len(pool))]
+            as_many_words = np.cumsum(list(map(len, shuffled))) <= sum(map(len, picked))
+            choices += [("random", shuffled[:CORRECTED]), ("as many words", chosen(shuffled, as_many_words))]
+        for title, corrected in choices:
+            adapted = adapt(self.model, Data(corrected, dev=corrected[:1]), Run()).model
+            self.compare(f"{title}, {sum(map(len, corrected)):,} words", adapted, rest, "las")
+
+    def alone(self) -> None:
+        untaught = replace(self.model, provenance={})
+        adapted = self.adapted(
+            Data([], unlabeled=self.biomedical_text.unlabeled[:SELF_TAUGHT_SENTENCES]), untaught
+        )
+        self.compare("biomed/dev", adapted, self.biomed, "xpos_accuracy")
+
+    def text(self) -> None:
+        adapted = self.adapted(self.biomedical_text)
+        self.compare("biomed/dev, against en", adapted, list(load("en").pipe(self.biomed)), "las")
+        self.compare("biomed/dev", adapted, self.biomed, "xpos_accuracy")
+        seconds = [min(self.seconds(model) for _ in range(3)) for model in (self.model, adapted)]
+        print(f"  it keeps {seconds[0] / seconds[1]:.0%} of its speed")
+
+    def seconds(self, model: Model) -> float:
+        started = time.process_time()
+        list(model.pipe(Sentence.from_forms(sentence.forms) for sentence in self.biomed + self.english))
+        return time.process_time() - started
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(PARTS):
+        sys.exit(__doc__)
+    bench = Bench(Path(sys.argv[1]), sys.argv[2])
+    for part in sys.argv[3:] or PARTS:
+        print(part)
+        getattr(bench, part)()
