@@ -34,6 +34,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from dparse_nlp.adapters.devices import choose_device
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.adapters.registry import adapter_class
@@ -53,7 +54,7 @@ from dparse_nlp.segmenting.splitter import Splitter
 from dparse_nlp.training.continuing import HeldAdapter, extended, seen_by
 from dparse_nlp.training.course import with_sparse_weight
 from dparse_nlp.training.stages import Stages
-from dparse_nlp.training.train import calibrate, choose_device
+from dparse_nlp.training.train import calibrate
 from dparse_nlp.training.trainer import Classifiers, Start, Trainer
 from dparse_nlp.training.trial import ModelTrial
 

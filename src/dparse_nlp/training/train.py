@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from dparse_nlp.adapters.devices import choose_device
 from dparse_nlp.adapters.protocol import Adapter, Run
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.corpora.sentence import Sentence
@@ -122,13 +123,3 @@ def _check_adapter(adapter: Adapter, name: str) -> None:
         if task not in tasks:
             raise DparseError(f"{name}.tasks: there is no task {task!r}; choose from {', '.join(tasks)}")
     adapter.check()
-
-
-def choose_device(wanted: str) -> str:
-    import torch
-
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise DparseError(
-            "--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu"
-        )
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
