@@ -64,7 +64,7 @@ def token_keys(table: PieceTable, firsts: Array) -> Array:
     return keys
 
 
-class Lexicon:
+class TokenLexicon:
     """Its arrays are indexed by what `find` gives. Their last entry is that of an unknown key."""
 
     def __init__(self, uses: Uses) -> None:

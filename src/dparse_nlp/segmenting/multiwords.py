@@ -17,7 +17,7 @@ from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.features.words import CACHED_TYPES, hash_text, normalize
 from dparse_nlp.segmenting.gaps import extract
-from dparse_nlp.segmenting.lexicon import Lexicon, token_keys
+from dparse_nlp.segmenting.lexicon import TokenLexicon, token_keys
 from dparse_nlp.segmenting.table import PieceTable
 
 
@@ -233,7 +233,12 @@ class Expander:
         return [host]
 
     def proposals(
-        self, templates: Templates, table: PieceTable, lexicon: Lexicon, lasts: Array, forms: Sequence[str]
+        self,
+        templates: Templates,
+        table: PieceTable,
+        lexicon: TokenLexicon,
+        lasts: Array,
+        forms: Sequence[str],
     ) -> Proposals:
         """For the tokens that end at the pieces `lasts`, and have these forms."""
         firsts = np.append(0, lasts[:-1] + 1)

@@ -15,7 +15,7 @@ from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch
 
 
-class Examples(NamedTuple):
+class Asked(NamedTuple):
     features: Array  # [rows, templates]
     answers: Array  # bool [rows]
 
@@ -30,15 +30,15 @@ class Question:
         self.name = name
         self.templates = templates
         self.settings = settings
-        self._none = Examples(np.zeros((0, len(templates)), np.int64), np.zeros(0, bool))
+        self._none = Asked(np.zeros((0, len(templates)), np.int64), np.zeros(0, bool))
         # By the identity of a sentence of the corpus.
-        self._examples: dict[int, Examples] = {}
+        self._examples: dict[int, Asked] = {}
 
     def add(self, sentences: Sequence[Sentence], owners: Array, samples: Samples, answers: Array) -> None:
         """`owners` has the number of each example's sentence, in order."""
         edges = np.searchsorted(owners, np.arange(len(sentences) + 1))
         for sentence, start, end in zip(sentences, edges[:-1], edges[1:], strict=True):
-            self._examples[id(sentence)] = Examples(samples.features[start:end], answers[start:end])
+            self._examples[id(sentence)] = Asked(samples.features[start:end], answers[start:end])
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         own = [self._examples.get(id(sentence), self._none) for sentence in batch.sentences]

@@ -22,11 +22,11 @@ from dparse_nlp.features.words import Batch
 from dparse_nlp.segmenting import multiwords, sentence_gaps, treebank, word_gaps
 from dparse_nlp.segmenting.cuts import Tokens
 from dparse_nlp.segmenting.gaps import Disputes, Gaps, log_odds
-from dparse_nlp.segmenting.lexicon import Lexicon, Uses
+from dparse_nlp.segmenting.lexicon import TokenLexicon, Uses
 from dparse_nlp.segmenting.multiwords import Expander, Rule, folded, learn_rules
 from dparse_nlp.segmenting.pieces import PieceCache
 from dparse_nlp.segmenting.questions import Question
-from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
+from dparse_nlp.segmenting.sentence_gaps import SentenceGaps, wrong_guesses
 from dparse_nlp.segmenting.table import PieceTable
 from dparse_nlp.segmenting.treebank import Answers, Typed
 from dparse_nlp.segmenting.word_gaps import WordGaps
@@ -51,15 +51,15 @@ _CITING = ("al.", "Sec.", "Eq.", "Eqs.", "Figs.", "Ch.", "Ref.", "Art.", "Tab.")
 
 
 class SegmenterSettings(Learning, frozen=True):
-    epochs: Count = 8
-    learning_rate: Rate = 0.25
-    feature_dropout: Dropout = 0.3
+    epochs: Count = 10
+    learning_rate: Rate = 0.2
+    feature_dropout: Dropout = 0.35
     margin: Amount = 2.0
     min_count: Count = 1
     prune: Amount = 0.05
     learn: bool = True
     # The head start, in log-odds, of the fixed rules on a kind of gap that they got wrong only once.
-    trust: Amount = 4.0
+    trust: Amount = 3.0
 
 
 class SegmenterSpec(msgspec.Struct):
@@ -71,6 +71,8 @@ class SegmenterSpec(msgspec.Struct):
     # For sentences and for tokens: how often the fixed rules were wrong on each kind of gap.
     disputes: dict[str, dict[int, int]]
     rules: list[Rule]
+    # The guesses about abbreviations and asides that do not hold in the treebank.
+    distrusted: list[str] = []
 
 
 class Segmenter(Component):
@@ -88,7 +90,7 @@ class Segmenter(Component):
         self.spec = spec
         self.settings = settings
         self.abbreviations = frozenset([*spec.abbreviations, *_CITING])
-        self._lexicon = Lexicon(uses)
+        self._lexicon = TokenLexicon(uses)
         self._cache = PieceCache(frozenset(spec.unspaced_scripts))
         self._expander = Expander(spec.rules)
         self._disputes = {name: Disputes(spec.disputes[name]) for name in (SENTENCES, TOKENS)}
@@ -126,10 +128,14 @@ class Segmenter(Component):
         earlier = start._lexicon.stored if start else Uses._make(np.zeros((len(Uses._fields), 0), np.int64))
 
         disputes = {name: Counter(counts) for name, counts in known.disputes.items()}
+        lexicons = [TokenLexicon(Uses.total([earlier, *uses[:n], *uses[n + 1 :]])) for n in range(len(folds))]
+        distrusted = set(known.distrusted) | wrong_guesses(
+            (SentenceGaps(answers.table, lexicon), answers.ends_sentence)
+            for answers, lexicon in zip(folds, lexicons, strict=True)
+        )
         lessons = []
-        for number, answers in enumerate(folds):
-            lexicon = Lexicon(Uses.total([earlier, *uses[:number], *uses[number + 1 :]]))
-            sentence_gaps = SentenceGaps(answers.table, lexicon)
+        for answers, lexicon in zip(folds, lexicons, strict=True):
+            sentence_gaps = SentenceGaps(answers.table, lexicon, distrusted)
             questions: dict[str, tuple[Gaps, Array]] = {
                 SENTENCES: (sentence_gaps, answers.ends_sentence),
                 TOKENS: (WordGaps(sentence_gaps, answers.ends_sentence), answers.ends_token),
@@ -146,13 +152,16 @@ class Segmenter(Component):
             sorted({*known.abbreviations, *treebank.abbreviations(sentences)}),
             {name: dict(sorted(counts.items())) for name, counts in disputes.items()},
             sorted({*known.rules, *rules}, key=repr),
+            sorted(distrusted),
         )
         segmenter = cls(spec, Uses.total([earlier, *uses]), setup.settings)
         for lesson in lessons:
             segmenter._add_examples(*lesson)
         return segmenter
 
-    def _add_examples(self, answers: Answers, lexicon: Lexicon, gaps: dict[str, tuple[Gaps, Array]]) -> None:
+    def _add_examples(
+        self, answers: Answers, lexicon: TokenLexicon, gaps: dict[str, tuple[Gaps, Array]]
+    ) -> None:
         sentences = [typed.sentence for typed in answers.sentences]
         for name, (own, gold) in gaps.items():
             question = self._questions[name]
@@ -194,7 +203,7 @@ class Segmenter(Component):
             templates = self._questions[name].templates
             return gaps.odds(templates, self._disputes[name], scorers.get(name), self.settings.trust)
 
-        sentence_gaps = SentenceGaps(table, self._lexicon)
+        sentence_gaps = SentenceGaps(table, self._lexicon, self.spec.distrusted)
         may_split = np.repeat([not passage.is_one_sentence for passage in filled], table.batch.lengths)
         ends_sentence = table.is_last.copy()
         if may_split.any():

@@ -1,5 +1,8 @@
 """Where sentences end."""
 
+from collections import Counter
+from collections.abc import Container, Iterable
+
 import numpy as np
 
 from dparse_nlp.corpora.segmenter import SPEAKING, STARTERS, sentence_starts
@@ -9,7 +12,7 @@ from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.features.words import hash_text, hash_texts
 from dparse_nlp.segmenting.gaps import Gaps, extract, without_case
-from dparse_nlp.segmenting.lexicon import Lexicon
+from dparse_nlp.segmenting.lexicon import TokenLexicon
 from dparse_nlp.segmenting.lines import MARKER, LineEnd, line_ends
 from dparse_nlp.segmenting.pieces import CAPITALIZED, CAPITALS, EMOJI, LOWER
 from dparse_nlp.segmenting.table import PieceTable
@@ -54,12 +57,14 @@ _SHORT_ASIDE = 9
 # What a line end adds to the log-odds, where it does not settle the matter.
 _LINE_END_BONUS = 3.0
 # The log-odds that an end needs with neither a stop nor a capital. A wrong split does more harm.
-_CAUTION = 1.5
+_CAUTION = 5.0
 # The tokens that a treebank needs for "unknown" to say something about a word.
 _TELLING_SIZE = 15_000
 # The rules' further head start with no treebank at all, and the tokens that halve it.
 _MODESTY = 4.0
 _HALVING_SIZE = 4_000
+# A guess is dropped if it is wrong a third of the time, and more often than this.
+_FORGIVEN = 3
 _LONGEST_MARKER = 10
 _DISTANCES = [1, 2, 3, 5, 8, 14, 25, 45]
 
@@ -67,7 +72,7 @@ _DISTANCES = [1, 2, 3, 5, 8, 14, 25, 45]
 class SentenceGaps(Gaps):
     """Also writes `known` and `usual` into the table."""
 
-    def __init__(self, table: PieceTable, lexicon: Lexicon) -> None:
+    def __init__(self, table: PieceTable, lexicon: TokenLexicon, distrusted: Container[str] = ()) -> None:
         self.table = table
         self.lexicon = lexicon
         self._entries = lexicon.find(table.forms)
@@ -82,16 +87,26 @@ class SentenceGaps(Gaps):
         self._is_opener = self._is_upper & (self._is_common | np.isin(table.forms, _STARTERS))
         self._is_period = (table.kinds == ord(".")) & (table.lengths == 1)
 
-        # The periods that belong to the word before them, and end no sentence.
-        self.is_abbreviation = self._abbreviations()
+        # Gaps that seem to end no sentence, by the name of the reason.
+        self.guesses = self._abbreviations()
+        # The periods that belong to the word before them.
+        self.is_abbreviation = self._trusted_guesses(distrusted)
         before_note, after_note = self._around_notes()
+        self.guesses |= {"aside": self._in_short_asides(), "speaker": self._before_speakers()}
         inside_word = ~table.is_spaced & (table.is_word | table.is_one_of("([¿¡"))
-        never = self.is_abbreviation | self._in_short_asides() | self._before_speakers() | before_note
-        never |= inside_word | table.is_inside_kept | (self._right_kinds == EMOJI)
+        never = self._trusted_guesses(distrusted) | before_note | inside_word | table.is_inside_kept
+        never |= self._right_kinds == EMOJI
         always = table.is_last | (after_note & ~never)
         verdicts = self._by_rules() | self._after_wide_stops() | self._without_space() | self._after_emoji()
         self.verdicts = always | (verdicts & ~never)
         self.is_settled = always | never
+
+    def _trusted_guesses(self, distrusted: Container[str]) -> Array:
+        gaps = np.zeros(self.table.size, bool)
+        for name, own in self.guesses.items():
+            if name not in distrusted:
+                gaps |= own
+        return gaps
 
     def _by_rules(self) -> Array:
         table = self.table
@@ -138,12 +153,12 @@ class SentenceGaps(Gaps):
         ends: Array = is_emoji & ~is_emoji[before] & (follows_stop | opens)
         return ends
 
-    def _abbreviations(self) -> Array:
+    def _abbreviations(self) -> dict[str, Array]:
         """The periods after short words that the treebank does not know as words in their own right."""
         table = self.table
         has_period = table.at(self._is_period, 1) & ~table.is_spaced & table.is_letters
         if not has_period.any():
-            return has_period
+            return {}
         kinds = table.kinds
         is_name = self.lexicon.is_common_name[self._entries]
         # To a small treebank, ordinary words are unknown too.
@@ -166,8 +181,13 @@ class SentenceGaps(Gaps):
         # Dra. Pérez, and et al. Nature
         is_title = (kinds == CAPITALIZED) & (table.lengths <= 3) | np.isin(table.forms, _TITLES)
         is_et_al = (table.forms == hash_text("al")) & table.at(table.forms == hash_text("et"), -1)
-        titled = (is_title & is_unknown & table.at(table.is_word, 2) | is_et_al) & goes_on
-        return table.at(has_period & (numbered | is_initials & is_chained | titled), -1)
+        words = {
+            "numbered": numbered,
+            "initials": is_initials & is_chained,
+            "title": is_title & is_unknown & table.at(table.is_word, 2) & goes_on,
+            "et al.": is_et_al & goes_on,
+        }
+        return {name: table.at(has_period & own, -1) for name, own in words.items()}
 
     def _around_notes(self) -> tuple[Array, Array]:
         """The gaps before and after a mark such as `[5]`, which belongs to the stop before it."""
@@ -239,15 +259,15 @@ class SentenceGaps(Gaps):
     def ends(self, odds: Array) -> Array:
         """The gaps that end a sentence, given the log-odds that its words and marks alone give each."""
         table = self.table
-        is_unmarked = (table.is_word | table.is_one_of(",:;")) & ~table.at(self._may_open, 1)
+        is_unmarked = (table.kinds == LOWER) & ~table.at(self._may_open | table.is_one_of("-–—"), 1)
         # A writer who starts one sentence with a capital starts the next with one too.
         uses_capitals = self._is_upper[
             table.earliest(table.is_word)[table.latest(table.at(self.verdicts, -1))]
         ]
         is_unmarked |= uses_capitals & table.is_one_of("!?") & (self._right_kinds == LOWER)
         modesty = _MODESTY * _HALVING_SIZE / (_HALVING_SIZE + self.lexicon.size)
-        odds = odds - _CAUTION * is_unmarked + np.where(self.verdicts, modesty, -modesty)
-        ends: Array = self._with_line_ends(odds) > 0
+        odds = odds + np.where(self.verdicts, modesty, -modesty)
+        ends: Array = self._with_line_ends(odds, _CAUTION * is_unmarked) > 0
         ends &= ~table.is_inside_kept
         self._absorb_stray_marks(ends)
         lasts = np.flatnonzero(ends)
@@ -267,7 +287,8 @@ class SentenceGaps(Gaps):
         gaps = np.where(table.before[firsts] > 0, firsts - 1, lasts)[is_stray]
         ends[gaps] = table.is_last[gaps]
 
-    def _with_line_ends(self, odds: Array) -> Array:
+    def _with_line_ends(self, odds: Array, caution: Array) -> Array:
+        """The log-odds, less `caution` where no line ends."""
         table = self.table
         offsets: dict[LineEnd, list[int]] = {line_end: [] for line_end in LineEnd}
         for offset, text in zip(table.text_offsets.tolist(), table.texts, strict=False):
@@ -275,18 +296,32 @@ class SentenceGaps(Gaps):
             if "\n" in lines or "\r" in lines:
                 for start, line_end in line_ends(text):
                     offsets[line_end].append(offset + start)
+        odds = odds - caution
         if not any(offsets.values()):
             return odds
         odds[table.gaps_before(offsets[LineEnd.MARKED])] = np.inf
         leads_on = np.isin(self._tags, _LEADING_TAGS) & (table.kinds == LOWER)
-        leads_on |= table.is_one_of(",;-–—(&/，、")
         seldom_named = 10 * self.lexicon.uses.named[self._entries] < self.lexicon.uses.lower[self._entries]
+        is_first_word = (table.kinds == CAPITALIZED) & seldom_named
+        leads_on |= table.is_one_of(",;-–—(&/，、") & ~table.at(is_first_word, 1)
         opens = {
             LineEnd.DELIBERATE: table.kinds != LOWER,
-            LineEnd.DOUBTFUL: (table.kinds == CAPITALIZED) & seldom_named,
+            LineEnd.DOUBTFUL: is_first_word,
         }
         for line_end, opens_sentence in opens.items():
             gaps = table.gaps_before(offsets[line_end])
             is_sure = ~leads_on[gaps] & opens_sentence[gaps + 1] & np.isfinite(odds[gaps])
-            odds[gaps] += np.where(is_sure, np.inf, _LINE_END_BONUS)
+            odds[gaps] += np.where(is_sure, np.inf, _LINE_END_BONUS + caution[gaps])
         return odds
+
+
+def wrong_guesses(parts: Iterable[tuple[SentenceGaps, Array]]) -> set[str]:
+    """Those that do not hold in this treebank. Each part comes with the gaps that really end a sentence."""
+    made: Counter[str] = Counter()
+    wrong: Counter[str] = Counter()
+    for gaps, gold in parts:
+        is_after_stop = gaps.table.is_one_of(_STOPS + _CLOSERS) & gaps.table.is_spaced & ~gaps.table.is_last
+        for name, own in gaps.guesses.items():
+            made[name] += int((own & is_after_stop).sum())
+            wrong[name] += int((own & is_after_stop & gold).sum())
+    return {name for name in made if wrong[name] > max(_FORGIVEN, made[name] / 3)}
