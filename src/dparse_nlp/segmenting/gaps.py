@@ -75,6 +75,7 @@ class Gaps(ABC):
     @cached_property
     def kinds(self) -> Array:
         left, right = self.sides()
+        # A code point or a kind of piece fits into 22 bits.
         kinds: Array = left << 24 | right << 2 | self.table.is_spaced << 1 | self.verdicts
         return kinds
 

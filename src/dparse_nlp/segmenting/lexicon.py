@@ -32,18 +32,22 @@ class Uses(NamedTuple):
     part: Array  # As a word of a multiword token.
 
     @classmethod
+    def zeros(cls, size: int) -> Uses:
+        return cls._make(np.zeros((len(cls._fields), size), np.int64))
+
+    @classmethod
     def total(cls, parts: Sequence[Uses]) -> Uses:
         """Each key once, with the sum of its counts."""
         keys, tags, *counts = map(np.concatenate, zip(*parts, strict=True))
         distinct, key_numbers = np.unique(keys, return_inverse=True)
         sums = [np.bincount(key_numbers, count, len(distinct)).astype(np.int32) for count in counts]
         uses = cls(keys, tags, *counts)
+        # A pair has a key's number in its upper half, and a tag in its lower.
         pairs, pair_numbers = np.unique(key_numbers.astype(np.int64) << 32 | tags, return_inverse=True)
         votes = np.bincount(pair_numbers, uses.tokens + uses.part, len(pairs))
-        usual = np.zeros(len(distinct), np.uint32)
         by_key_then_votes = pairs[np.lexsort((votes, pairs >> 32))]
         is_winner = np.diff(by_key_then_votes >> 32, append=-1) != 0
-        usual[:] = by_key_then_votes[is_winner] & 0xFFFFFFFF
+        usual = by_key_then_votes[is_winner].astype(np.uint32)
         return cls(distinct, usual, *sums)
 
 
@@ -65,11 +69,11 @@ def token_keys(table: PieceTable, firsts: Array) -> Array:
 
 
 class TokenLexicon:
-    """Its arrays are indexed by what `find` gives. Their last entry is that of an unknown key."""
+    """The uses of tokens, graded. Index the arrays by what `find` gives; an unknown key gets the last."""
 
     def __init__(self, uses: Uses) -> None:
-        if {column.shape for column in uses} != {(len(uses.keys),)}:
-            raise ValueError("the segmenter's lexicon has columns of different lengths")
+        if any(column.shape != (len(uses.keys),) or column.dtype.kind not in "iu" for column in uses):
+            raise ValueError("the columns of the segmenter's lexicon do not fit each other")
         self.stored = uses
         self.size = int(uses.tokens.sum())
         self._index = FeatureIndex(uses.keys)

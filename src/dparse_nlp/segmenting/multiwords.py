@@ -27,6 +27,7 @@ class Clues(NamedTuple):
     rule: int
     # The first letters that the rule takes off.
     joint: int
+    # The word that holds the token's core.
     host: int
     # The host's last letters, and how many it has.
     end1: int
@@ -106,13 +107,15 @@ def _rules_for(token: str, words: tuple[str, ...]) -> Iterator[Rule]:
     for host, word in enumerate(words):
         if host == 0:
             core = _common_start(token, word)
-            start, offset = 0, 0
+            start = offset = 0
         elif host == len(words) - 1:
             core = _common_start(token[::-1], word[::-1])[::-1]
-            start, offset = len(token) - len(core), len(word) - len(core)
+            start = len(token) - len(core)
+            offset = len(word) - len(core)
         else:
             core = word if word in token[1:] else ""
-            start, offset = token.find(word, 1), 0
+            start = token.find(word, 1)
+            offset = 0
         if 0 < len(core) < len(token):
             rest = word[:offset] + word[offset + len(core) :]
             others = (*words[:host], rest, *words[host + 1 :])
@@ -175,6 +178,8 @@ class Proposals(NamedTuple):
 
 
 class Expander:
+    """Finds the rules that fit a token."""
+
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._whole: defaultdict[str, list[Rule]] = defaultdict(list)
         self._by_suffix: defaultdict[str, list[Rule]] = defaultdict(list)

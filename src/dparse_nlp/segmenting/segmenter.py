@@ -21,14 +21,17 @@ from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch
 from dparse_nlp.segmenting import multiwords, sentence_gaps, treebank, word_gaps
 from dparse_nlp.segmenting.cuts import Tokens
+from dparse_nlp.segmenting.folds import AnsweredGaps, Fold, in_folds
 from dparse_nlp.segmenting.gaps import Disputes, Gaps, log_odds
 from dparse_nlp.segmenting.lexicon import TokenLexicon, Uses
 from dparse_nlp.segmenting.multiwords import Expander, Rule, folded, learn_rules
 from dparse_nlp.segmenting.pieces import PieceCache
 from dparse_nlp.segmenting.questions import Question
-from dparse_nlp.segmenting.sentence_gaps import SentenceGaps, wrong_guesses
+from dparse_nlp.segmenting.sentence_ends import sentence_ends
+from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
+from dparse_nlp.segmenting.sentence_rules import SentenceRules, wrong_guesses
 from dparse_nlp.segmenting.table import PieceTable
-from dparse_nlp.segmenting.treebank import Answers, Typed
+from dparse_nlp.segmenting.treebank import Typed
 from dparse_nlp.segmenting.word_gaps import WordGaps
 
 SENTENCES = "sentence_ends"
@@ -44,8 +47,6 @@ _TEMPLATES = {
     TOKENS: word_gaps.TEMPLATES,
     MULTIWORDS: multiwords.TEMPLATES,
 }
-# Each part of the treebank is seen through the lexicon of the others, as new text will be.
-_FOLDS = 10
 # Scholarly abbreviations, of any language, that a line may end with in the middle of a sentence.
 _CITING = ("al.", "Sec.", "Eq.", "Eqs.", "Figs.", "Ch.", "Ref.", "Art.", "Tab.")
 
@@ -57,6 +58,7 @@ class SegmenterSettings(Learning, frozen=True):
     margin: Amount = 2.0
     min_count: Count = 1
     prune: Amount = 0.05
+    # False leaves raw text to the fixed rules.
     learn: bool = True
     # The head start, in log-odds, of the fixed rules on a kind of gap that they got wrong only once.
     trust: Amount = 3.0
@@ -76,6 +78,8 @@ class SegmenterSpec(msgspec.Struct):
 
 
 class Segmenter(Component):
+    """Splits raw text into sentences, then into tokens, and expands the multiword tokens."""
+
     name = "segmenter"
     task_names = (SENTENCES, TOKENS, MULTIWORDS)
     provides = frozenset({"words"})
@@ -118,31 +122,16 @@ class Segmenter(Component):
         known = start.spec if start else SegmenterSpec(_TEMPLATES, [], [], {SENTENCES: {}, TOKENS: {}}, [])
         sentences = _learned_from(corpus, is_adapting=start is not None)
         scripts = sorted({*known.unspaced_scripts, *treebank.unspaced_scripts(sentences)})
-        cache = PieceCache(scripts)
-        size = max(1, -(-len(sentences) // _FOLDS))
-        folds = [
-            Answers(list(treebank.paragraphs(sentences[first : first + size], for_training=True)), cache)
-            for first in range(0, len(sentences), size)
-        ]
-        uses = [answers.uses() for answers in folds]
-        earlier = start._lexicon.stored if start else Uses._make(np.zeros((len(Uses._fields), 0), np.int64))
+        earlier = start._lexicon.stored if start else Uses.zeros(0)
+        folds, uses = in_folds(sentences, PieceCache(scripts), earlier)
 
+        wrong = wrong_guesses((fold.rules(), fold.answers.ends_sentence) for fold in folds)
+        distrusted = {*known.distrusted, *wrong}
+        answered = [dict(zip((SENTENCES, TOKENS), fold.gaps(distrusted), strict=True)) for fold in folds]
         disputes = {name: Counter(counts) for name, counts in known.disputes.items()}
-        lexicons = [TokenLexicon(Uses.total([earlier, *uses[:n], *uses[n + 1 :]])) for n in range(len(folds))]
-        distrusted = set(known.distrusted) | wrong_guesses(
-            (SentenceGaps(answers.table, lexicon), answers.ends_sentence)
-            for answers, lexicon in zip(folds, lexicons, strict=True)
-        )
-        lessons = []
-        for answers, lexicon in zip(folds, lexicons, strict=True):
-            sentence_gaps = SentenceGaps(answers.table, lexicon, distrusted)
-            questions: dict[str, tuple[Gaps, Array]] = {
-                SENTENCES: (sentence_gaps, answers.ends_sentence),
-                TOKENS: (WordGaps(sentence_gaps, answers.ends_sentence), answers.ends_token),
-            }
-            for name, (gaps, gold) in questions.items():
+        for own in answered:
+            for name, (gaps, gold) in own.items():
                 disputes[name].update(gaps.disagreements(gold))
-            lessons.append((answers, lexicon, questions))
 
         tokens = [token for sentence in sentences for token in sentence.tokens]
         rules = learn_rules((token.form, token.words) for token in tokens)
@@ -154,21 +143,19 @@ class Segmenter(Component):
             sorted({*known.rules, *rules}, key=repr),
             sorted(distrusted),
         )
-        segmenter = cls(spec, Uses.total([earlier, *uses]), setup.settings)
-        for lesson in lessons:
-            segmenter._add_examples(*lesson)
+        segmenter = cls(spec, uses, setup.settings)
+        for fold, own in zip(folds, answered, strict=True):
+            segmenter._add_examples(fold, own)
         return segmenter
 
-    def _add_examples(
-        self, answers: Answers, lexicon: TokenLexicon, gaps: dict[str, tuple[Gaps, Array]]
-    ) -> None:
+    def _add_examples(self, fold: Fold, answered: dict[str, AnsweredGaps]) -> None:
+        answers, lexicon = fold
         sentences = [typed.sentence for typed in answers.sentences]
-        for name, (own, gold) in gaps.items():
+        for name, (gaps, gold) in answered.items():
             question = self._questions[name]
-            asked, _ = own.disputed(self._disputes[name])
-            question.add(
-                sentences, answers.owners[asked], own.samples(question.templates, asked), gold[asked]
-            )
+            asked, _ = gaps.disputed(self._disputes[name])
+            samples = gaps.samples(question.templates, asked)
+            question.add(sentences, answers.owners[asked], samples, gold[asked])
 
         question = self._questions[MULTIWORDS]
         forms = [token.form for token in answers.tokens]
@@ -203,12 +190,13 @@ class Segmenter(Component):
             templates = self._questions[name].templates
             return gaps.odds(templates, self._disputes[name], scorers.get(name), self.settings.trust)
 
-        sentence_gaps = SentenceGaps(table, self._lexicon, self.spec.distrusted)
+        rules = SentenceRules(table, self._lexicon, self.spec.distrusted)
+        sentence_gaps = SentenceGaps(rules)
         may_split = np.repeat([not passage.is_one_sentence for passage in filled], table.batch.lengths)
         ends_sentence = table.is_last.copy()
         if may_split.any():
-            ends_sentence |= may_split & sentence_gaps.ends(odds(SENTENCES, sentence_gaps))
-        word_gaps = WordGaps(sentence_gaps, ends_sentence)
+            ends_sentence |= may_split & sentence_ends(rules, odds(SENTENCES, sentence_gaps))
+        word_gaps = WordGaps(rules, ends_sentence)
         ends_token = word_gaps.ends(odds(TOKENS, word_gaps))
         tokens = Tokens(table, np.flatnonzero(ends_token))
         expansions = self._expansions(tokens, scorers[MULTIWORDS]) if MULTIWORDS in scorers else {}

@@ -87,7 +87,7 @@ def unspaced_scripts(sentences: Iterable[Typed]) -> set[str]:
         if text.isascii():
             continue
         for left, right in pairwise(token.form for token in tokens):
-            letter = left.rstrip()[0]
+            letter = left[0]
             if letter.isalpha() and letter.upper() == letter.lower() and right[0].isalpha():
                 followed[script_of(letter)] += 1
                 glued[script_of(letter)] += left + right in text
@@ -171,5 +171,5 @@ class Answers:
         multiwords = [token for token in self.tokens if len(token.words) > 1]
         keys = hash_texts(normalize(word) for token in multiwords for word in token.words).astype(np.int64)
         tags = hash_texts(tag for token in multiwords for tag in token.tags)
-        never = Uses._make(np.zeros((len(Uses._fields), len(keys)), int))
+        never = Uses.zeros(len(keys))
         return Uses.total([as_tokens, never._replace(keys=keys, tags=tags, part=np.ones(len(keys), int))])

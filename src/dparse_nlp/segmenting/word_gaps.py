@@ -8,7 +8,7 @@ from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.segmenting.gaps import Gaps, extract, without_case
 from dparse_nlp.segmenting.lexicon import LONGEST
 from dparse_nlp.segmenting.pieces import LOWER, WHOLE
-from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
+from dparse_nlp.segmenting.sentence_rules import SentenceRules
 
 VOCABULARY = Vocabulary(
     nodes=("left", "right"),
@@ -34,9 +34,11 @@ TEMPLATES = """
 
 
 class WordGaps(Gaps):
-    def __init__(self, sentence_gaps: SentenceGaps, ends_sentence: Array) -> None:
-        self.table = table = sentence_gaps.table
-        self._lexicon = sentence_gaps.lexicon
+    """The gaps as token ends."""
+
+    def __init__(self, sentence_rules: SentenceRules, ends_sentence: Array) -> None:
+        self.table = table = sentence_rules.table
+        self._lexicon = sentence_rules.lexicon
         self._ends_sentence = ends_sentence
         self._right_kinds = table.at(table.kinds, 1)
 
@@ -49,7 +51,7 @@ class WordGaps(Gaps):
 
         is_whole = table.kinds >= WHOLE
         must_end = ends_sentence | is_whole | table.at(is_whole, 1) | table.borders_kept
-        keeps_period = table.at(sentence_gaps.is_abbreviation & ~ends_sentence, 1) & ~must_end
+        keeps_period = table.at(sentence_rules.is_abbreviation & ~ends_sentence, 1) & ~must_end
         # The digits in a name such as B2B are no number with a unit.
         is_cased = without_case(table.kinds) == LOWER
         in_name = table.is_digits & table.at(is_cased & ~table.is_spaced, -1) & table.at(is_cased, 1)

@@ -1,0 +1,53 @@
+"""A treebank in parts, each seen through the lexicon of the others, as new text will be."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.segmenting.gaps import Gaps
+from dparse_nlp.segmenting.lexicon import TokenLexicon, Uses
+from dparse_nlp.segmenting.pieces import PieceCache
+from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
+from dparse_nlp.segmenting.sentence_rules import SentenceRules
+from dparse_nlp.segmenting.treebank import Answers, Typed, paragraphs
+from dparse_nlp.segmenting.word_gaps import WordGaps
+
+_FOLDS = 10
+
+
+class AnsweredGaps(NamedTuple):
+    gaps: Gaps
+    gold: Array
+
+
+class Fold(NamedTuple):
+    answers: Answers
+    lexicon: TokenLexicon
+
+    def rules(self, distrusted: Collection[str] = ()) -> SentenceRules:
+        return SentenceRules(self.answers.table, self.lexicon, distrusted)
+
+    def gaps(self, distrusted: Collection[str]) -> tuple[AnsweredGaps, AnsweredGaps]:
+        """As ends of sentences, and as ends of tokens."""
+        rules = self.rules(distrusted)
+        return (
+            AnsweredGaps(SentenceGaps(rules), self.answers.ends_sentence),
+            AnsweredGaps(WordGaps(rules, self.answers.ends_sentence), self.answers.ends_token),
+        )
+
+
+def in_folds(sentences: Sequence[Typed], cache: PieceCache, earlier: Uses) -> tuple[list[Fold], Uses]:
+    """The folds, and the lexicon of them all. Each lexicon also has what an `earlier` one had."""
+    size = max(1, -(-len(sentences) // _FOLDS))
+    parts = [
+        Answers(list(paragraphs(sentences[first : first + size], for_training=True)), cache)
+        for first in range(0, len(sentences), size)
+    ]
+    uses = [answers.uses() for answers in parts]
+    folds = []
+    for number, answers in enumerate(parts):
+        others = Uses.total([earlier, *uses[:number], *uses[number + 1 :]])
+        folds.append(Fold(answers, TokenLexicon(others)))
+    return folds, Uses.total([earlier, *uses])
