@@ -33,6 +33,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from dparse_nlp.adapters.devices import choose_device
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.registry import adapter_class, adapter_names
 from dparse_nlp.corpora.sentence import Sentence
@@ -47,7 +48,7 @@ from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.stages import Stages
-from dparse_nlp.training.train import choose_device, train
+from dparse_nlp.training.train import train
 
 DBN_STAGES = ("layer1", "layer2", "fine_tuning")
 # The adapters whose scores are compared between the devices, with settings that make them quick.

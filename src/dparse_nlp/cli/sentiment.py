@@ -64,13 +64,13 @@ def train(
     Example:
       dparse sentiment train --system pblm-cnn --train books.tsv --unlabeled kitchen.tsv --fold 2
     """
+    from dparse_nlp.adapters.devices import choose_device
     from dparse_nlp.adapters.protocol import Run
     from dparse_nlp.pipeline.config import Entry, applied
     from dparse_nlp.pipeline.config_text import read_config, read_pair
     from dparse_nlp.sentiment import training
     from dparse_nlp.sentiment.data import ReviewData
     from dparse_nlp.sentiment.model import save
-    from dparse_nlp.training.train import choose_device
 
     flags = {"system": system, "fold": fold, "seed": seed}
     entries = list(read_config(config_file)) if config_file else []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from dparse_nlp.adapters.devices import choose_device
 from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.corpora.files import read_lines, write_text
@@ -24,7 +25,6 @@ from dparse_nlp.sentiment.scoring import mcnemar
 from dparse_nlp.sentiment.settings import SentimentSettings
 from dparse_nlp.sentiment.training import fit_classifier
 from dparse_nlp.training.stages import code_version, fingerprint
-from dparse_nlp.training.train import choose_device
 
 # The columns of a review's counts. The second is always 1.
 _RIGHT, _REVIEWS = range(2)
