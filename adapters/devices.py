@@ -1,6 +1,16 @@
-"""Where an adapter's network runs."""
+"""Where an adapter's network runs. Importing this does not import PyTorch."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
 
 from dparse_nlp.errors import DparseError
+
+if TYPE_CHECKING:
+    import torch
+
+    from dparse_nlp.features.kernels import Array
 
 
 def choose_device(wanted: str) -> str:
@@ -14,3 +24,26 @@ def choose_device(wanted: str) -> str:
             "--device cuda: PyTorch finds no CUDA device; install its CUDA build, or use --device cpu"
         )
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def sent(array: Array, device: str | torch.device) -> torch.Tensor:
+    """The array on the device. A plain copy would make the host wait for all that a GPU has queued."""
+    import torch
+
+    tensor = torch.from_numpy(array)
+    if torch.device(device).type == "cpu":
+        return tensor
+    if tensor.numel():
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=True)
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it. Emulated, it is slower than float32."""
+    import torch
+
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0) and torch.version.hip is None
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return device.type == "cpu" and supported is not None and bool(supported())
