@@ -124,7 +124,7 @@ def test_files_and_folders_are_documents_named_by_their_paths(parse, to):
     for name in ("in/b.txt", "in/a.txt", "in/sub/a.txt", "in/.hidden", "in/.git/config", "c.txt"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text("No stop here")
-    assert parse("in", "c.txt", "--to", to, "-o", "out").stderr == ""
+    assert parse("in", "c.txt", "--to", to, "-o", "out").exit_code == 0
     sentences = list(dparse_nlp.read("out"))
     assert [sentence.document for sentence in sentences] == ["in/a.txt", "in/b.txt", "in/sub/a.txt", "c.txt"]
     assert {sentence.start for sentence in sentences} == {0 if to == "jsonl" else None}

@@ -3,8 +3,6 @@
 spaCy imports this module whenever it makes a pipeline, so the parser itself is imported only on first use.
 """
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -47,7 +45,7 @@ class DparseComponent:
         self._options = checked_options(srl=srl, predicate_tags=predicate_tags, beam=beam)
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> "Model":
         """Loaded on first use. A saved pipeline brings its own, and the file that it named may be gone."""
         from dparse_nlp.api import load
 
@@ -145,6 +143,7 @@ _ASSIGNS = ["doc._.frames", "doc.sents"] + [
 ]
 
 
+# Older releases of spaCy validate the config by these annotations, and cannot if they are postponed.
 @Language.factory("dparse", default_config=_DEFAULTS, assigns=_ASSIGNS)  # type: ignore[untyped-decorator]
 def make_component(
     nlp: Language,
