@@ -5,7 +5,7 @@ import numpy as np
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
-from dparse_nlp.features.words import NO_WORD, Batch, hash_text
+from dparse_nlp.features.words import COLUMN, NO_WORD, Batch, hash_text
 from dparse_nlp.srl import clauses
 from dparse_nlp.srl.clauses import HAS_OBJECT, PASSIVE, SUBJECT_ROUTE, describe_clause, function_of
 from dparse_nlp.srl.nodes import KIDS, RELATIVE_COLUMNS, RELATIVES
@@ -26,6 +26,7 @@ from dparse_nlp.srl.syntax import (
     UPOS,
     VERBAL,
     extend,
+    hashes,
 )
 from dparse_nlp.srl.traits import CUE_ROLES, CUE_WORDS, MOST_CUES, TRAITS
 
@@ -40,13 +41,21 @@ _FACTS = (
     "subjectRoute",
     "cue",  # The roles that the lexicon's examples start with the candidate's marker.
     "between",  # The verbs, conjunctions and marks between it and the predicate.
+    "marking",  # The candidate's marker. Before a word of time it counts as another: `by Friday` is no agent.
+    "timedCue",  # The cue, but none before a word of time.
+    "evokes",  # Whether the candidate is a predicate too, and whether the predicate's parent is.
     *TRAITS,
 )
 _REL_PATH, _TAG_PATH, _UPOS_PATH, _UP_REL_PATH, _UP_TAG_PATH, _PATH_LENGTH = range(6)
 _POSITION, _FAMILY, _DISTANCE, _BLOCKED, _TWIN, _FUNCTION, _ROUTE = range(6, 13)
-_PASSIVE, _VALENCY, _SUBJECT_ROUTE, _CUE, _BETWEEN, _FIRST_TRAIT = range(13, 19)
+_PASSIVE, _VALENCY, _SUBJECT_ROUTE, _CUE, _BETWEEN = range(13, 18)
+_MARKING, _TIMED_CUE, _EVOKES, _FIRST_TRAIT = range(18, 22)
 _TRAITS = len(TRAITS)
 _UNMARKED = -1
+_TIMED = -2
+_TIME_ROLES = hashes("ARGM-TMP AM-TMP argM-tmp")
+_HABIT = COLUMN["habit"]
+_SENSE = COLUMN["sense"]
 _MOST_WORDS_BETWEEN = 30
 _VERB = hash_text("VERB")
 _CONJUNCTION = hash_text("CCONJ")
@@ -168,6 +177,11 @@ def _complete(links: Array, table: Array, pairs: Array, traits: Array, facts: Ar
         facts[row, _TWIN] = _has_twin(links, table, candidate, towards)
         facts[row, _CUE] = _cue(table, traits[row], links[candidate, MARKER])
         facts[row, _BETWEEN] = _between(links, table, pairs[row, PREDICATE], candidate)
+        is_time = table[candidate, _HABIT] in _TIME_ROLES
+        facts[row, _MARKING] = extend(table[links[candidate, MARKER], FORM], is_time)
+        facts[row, _TIMED_CUE] = _TIMED if is_time else facts[row, _CUE]
+        governor = links[pairs[row, PREDICATE], PARENT]
+        facts[row, _EVOKES] = 2 * (table[candidate, _SENSE] != 0) + (table[governor, _SENSE] != 0)
         for trait in range(_TRAITS):
             facts[row, _FIRST_TRAIT + trait] = traits[row, trait]
 

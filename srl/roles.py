@@ -119,7 +119,7 @@ class RoleTask:
         rows = self._own_rows(batch, examples.predicates)
         predicates = examples.predicates[rows]
         senses = [examples.frames[row].sense for row in rows.tolist()]
-        batch["sense"][predicates] = hash_texts(senses)
+        batch["sense"][examples.predicates] = hash_texts(examples.senses)
         traits = traits_of(self._knowledge.glossary.describe(senses))
         samples, lacks = self._samples(batch, examples.links, predicates, traits)
         correct = np.zeros((len(samples), self.classes), bool)

@@ -30,6 +30,8 @@ SENSE_VOCABULARY = Vocabulary(
 # A guess, which calibration corrects.
 _UNSEEN_PROBABILITY = 0.5
 _FARTHEST_PLACE = 4
+# Every predicate's `sense` attribute while senses are chosen, so that templates can tell it is one.
+_UNDECIDED = 1
 
 
 class _Choice(NamedTuple):
@@ -80,6 +82,7 @@ class Senses:
         return choice
 
     def _choices(self, batch: Batch, links: Array, predicates: Array) -> _Choices:
+        batch["sense"][predicates] = _UNDECIDED
         particles, keys = find_particles(batch, links, predicates, self._knowledge.parts_of_speech)
         entries = zip(batch["lemma"][predicates].tolist(), keys.tolist(), strict=True)
         choices = [self._known.get(entry) or self._choice(*entry) for entry in entries]

@@ -39,6 +39,7 @@ _WITH_THE_LEMMA = """
     pprt.form p.coreRels p[-1].form p[1].form p[2].form p[1].form+p[2].form p.upos
     kid.deprel kid.deprel+kid.lemma kid.deprel+kid.suffix3 kid.deprel+kid.tag pr.form+pr.deprel
     kid.deprel+kid.aliases particle.form+particlePlace particle.form+particle.deprel
+    kid.deprel+kid.sense p.deprel+ph.sense p.coreRels+p.tag
 """.split()
 
 _SENSES = [
@@ -51,39 +52,41 @@ _SENSES = [
     """.split(),
 ]
 
+# In groups: the tree, the function, the lexicon, the words between, and other predicates.
 _ROLES = """
     relPath relPath+position+passive relPath+a.tag+p.tag relPath+uposPath tagPath uposPath+position
     relPath+p.coreRels relPath+blocked relPath+ah.coreRels+p.tag relPath+twin+position relPath+distance
-    relPath+p.childRelsND relPath+p.deprel+pm.form relPath+ah.lemma relPath+a.childRelsND
-    relPath+p.sense function+p.lemma function+p.sense+passive+p.coreRels relPath+a.lemma
-    relPath+am.form function+am.form+p.sense family+am.form+a.lemma family+am.form+a.tag+p.upos
-    family+am.form+p.lemma family+a.form+position family+a.lemma+p.lemma family+a.suffix3+a.upos
-    family+a.deprel+a.shape family+afirst.form+a.upos family+alast.lemma family+al.lemma+a.lemma
-    family+ar.lemma family+a.pattern family+p.sense family+p.sense+position+a.upos
-    family+a.deprel+passive+position pathLen+a.deprel+a.upos+position upRelPath+p.deprel+p.coreRels
-    distance+a.tag+p.tag distance+a.lemma family+a[-1].form+a.upos family+a[1].form+a.upos
-    family+a.deprel+ars.deprel+als.deprel relPath+p.suffix3+p.upos relPath+a.coreRels+a.voice
-    a.deprel+ph.lemma+family+p.deprel a.lemma a.tag+a.rival+family
-    relPath+p.upos+a.upos+position relPath+am.form+p.lemma+position
-    relPath+p[-1].form relPath+p[1].form relPath+ah.childRelsND am.form+a.lemma
-    family+am.form+a.deprel+passive family+a.known+a.deprel
-    family+p.suffix4+a.deprel distance+a.upos+p.upos+a[1].upos distance+a.upos+p.upos+a[-1].upos
+    relPath+p.childRelsND relPath+p.deprel+pm.form relPath+ah.lemma relPath+a.childRelsND relPath+p.sense
+    function+p.lemma function+p.sense+passive+p.coreRels relPath+a.lemma relPath+marking
+    function+marking+p.sense family+marking+a.lemma family+marking+a.tag+p.upos family+marking+p.lemma
+    family+a.form+position family+a.lemma+p.lemma family+a.suffix3+a.upos family+a.deprel+a.shape
+    family+afirst.form+a.upos family+alast.lemma family+al.lemma+a.lemma family+ar.lemma family+a.pattern
+    family+p.sense family+p.sense+position+a.upos family+a.deprel+passive+position
+    pathLen+a.deprel+a.upos+position upRelPath+p.deprel+p.coreRels distance+a.tag+p.tag distance+a.lemma
+    family+a[-1].form+a.upos family+a[1].form+a.upos family+a.deprel+ars.deprel+als.deprel
+    relPath+p.suffix3+p.upos relPath+a.coreRels+a.voice a.deprel+ph.lemma+family+p.deprel a.lemma
+    a.tag+a.rival+family relPath+p.upos+a.upos+position relPath+marking+p.lemma+position relPath+p[-1].form
+    relPath+p[1].form relPath+ah.childRelsND marking+a.lemma family+marking+a.deprel+passive
+    family+a.known+a.deprel family+p.suffix4+a.deprel distance+a.upos+p.upos+a[1].upos
+    distance+a.upos+p.upos+a[-1].upos
 
     function+route+passive function+route+p.tag+pm.form function+route+ph.lemma function+subjectRoute+position
-    function+valency+p.sense function+a.lemma+passive function+valency+a.tag
-    function+am.form+a.habit+passive function+a.habit+position
+    function+valency+p.sense function+a.lemma+passive function+valency+a.tag function+marking+a.habit+passive
+    function+a.habit+position
 
-    function+valency+roleset function+am.form+roleset function+valency+theme0+theme1
-    function+am.form+theme2 function+am.form+theme3 function+am.form+gloss2 function+valency+gloss1
-    function+am.form+verbClass+passive function+cue function+valency+seenBefore+seenAfter
-    am.form+cue+a.habit relPath+cue
+    function+valency+roleset function+marking+roleset function+valency+theme0+theme1 function+marking+theme2
+    function+marking+theme3 function+marking+gloss2 function+valency+gloss1 function+marking+verbClass+passive
+    function+timedCue function+valency+seenBefore+seenAfter marking+timedCue+a.habit relPath+timedCue
 
     between+relPath between+a.deprel+position+a.upos between+function+position+subjectRoute
-    between+am.form+a.habit+position between+p.lemma+a.upos+position
-    family+am.form+ah.lemma family+am.form+afirst[-1].lemma relPath+am.form+a.habit
-    function+afirst[-1].tag+alast[1].tag+position relPath+a.lemma+p.deprel function+route+p.lemma+ph.lemma
-    function+a.lemma+p.sense function+p.lemma+a.aliases function+ph.lemma+a.lemma+p.deprel
-    function+a.form+a[1].form function+a.form+a[-1].form function+am.form+a.tag+position+a.coreRels
+    between+marking+a.habit+position between+p.lemma+a.upos+position family+marking+ah.lemma
+    family+marking+afirst[-1].lemma relPath+marking+a.habit function+afirst[-1].tag+alast[1].tag+position
+    relPath+a.lemma+p.deprel function+route+p.lemma+ph.lemma function+a.lemma+p.sense
+    function+p.lemma+a.aliases function+ph.lemma+a.lemma+p.deprel function+a.form+a[1].form
+    function+a.form+a[-1].form function+marking+a.tag+position+a.coreRels
+
+    relPath+a.sense relPath+ph.sense+pm.form relPath+evokes+p.upos function+evokes+p.sense
+    relPath+pm.form+p.tag+a.upos
 """.split()
 
 _SPANS = """
