@@ -1,71 +1,68 @@
 #!/usr/bin/env python3
-"""Score the tokenizer against a treebank's `# text` lines, and time reading and writing."""
+"""Train a segmenter alone, and score and time it beside the fixed rules on another treebank's text."""
 
-import os
-import tempfile
-import timeit
-from collections.abc import Callable, Iterable
-from itertools import accumulate, pairwise
-from pathlib import Path
+import time
 
 import click
 
+from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.corpora.writer import write
-
-Spans = set[tuple[int, int]]
-
-
-def comments(sentence: Sentence) -> list[str]:
-    return [line for _, line in sentence.source.other_lines] if sentence.source else []
-
-
-def text_of(sentence: Sentence) -> str:
-    texts = (line.removeprefix("# text = ") for line in comments(sentence) if line.startswith("# text = "))
-    return next(texts, " ".join(sentence.forms))
+from dparse_nlp.evaluation.aligned_scoring import score_aligned
+from dparse_nlp.evaluation.tables import markdown_table
+from dparse_nlp.features.words import Batch
+from dparse_nlp.pipeline.config import Config
+from dparse_nlp.pipeline.model import Model
+from dparse_nlp.segmenting import treebank
+from dparse_nlp.segmenting.segmenter import Segmenter
+from dparse_nlp.segmenting.splitter import Splitter
+from dparse_nlp.training.trainer import Trainer
 
 
-def as_documents(sentences: list[Sentence]) -> str:
-    """A paragraph for each document, with only a space between its sentences."""
-    return "".join(
-        ("\n\n" if any(line.startswith("# newdoc") for line in comments(sentence)) else " ")
-        + text_of(sentence)
-        for sentence in sentences
-    )
+def trained(path: str) -> Model:
+    config = Config.of()
+    corpus = Batch.of(list(read(path)))
+    segmenter = Segmenter.for_corpus(corpus, config.setup(Segmenter))
+    model = Model(config, [segmenter])
+    for lesson in segmenter.lessons:
+        trainer = Trainer(lesson.tasks, corpus, RAW, Run())
+        model.classifiers |= trainer.train(lesson.title, segmenter.settings.epochs)
+    return model
 
 
-def spans(units: Iterable[str]) -> Spans:
-    """Counted without whitespace, as in the CoNLL 2018 shared task."""
-    return set(pairwise(accumulate((len("".join(unit.split())) for unit in units), initial=0)))
+def scores(splitter: Splitter, gold: list[Sentence]) -> list[str]:
+    """Word and sentence F1, with a paragraph on a line and a blank line between."""
+    paragraphs = treebank.paragraphs(treebank.typed(gold))
+    text = "\n\n".join(map(treebank.text_of, paragraphs))
+    measures = score_aligned(gold, splitter.stream(splitter.read_text(text))).as_dict()
+    return [f"{measures[key]:.1f}" for key in ("words_f1", "sentences_f1")]
 
 
-def f1(gold: Iterable[str], system: Iterable[str]) -> float:
-    wanted, found = spans(gold), spans(system)
-    return 200 * len(wanted & found) / (len(wanted) + len(found))
-
-
-def report_time(title: str, job: Callable[[], object], words: int) -> None:
-    click.echo(f"{title:18} {min(timeit.repeat(job, number=1)) / words * 1e6:.2f} µs a word")
+def microseconds_a_word(splitter: Splitter, path: str) -> str:
+    started = time.process_time()
+    words = sum(map(len, splitter.stream(splitter.read_file(path))))
+    return f"{(time.process_time() - started) / words * 1e6:.1f}"
 
 
 @click.command(help=__doc__)
-@click.argument("treebank")
-def main(treebank: str) -> None:
-    gold = list(read(treebank))
-    layouts = {"documents": as_documents(gold), "line per sentence": "\n".join(map(text_of, gold))}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "text.txt")
-        for title, text in layouts.items():
-            path.write_text(text, encoding="utf-8")
-            system = list(read(path, format="text", line_per_sentence=title != "documents"))
-            words = f1(*([form for s in side for form in s.forms] for side in (gold, system)))
-            sentences = f1(*(["".join(s.forms) for s in side] for side in (gold, system)))
-            click.echo(f"{title:18} word F1 {words:6.2f}   sentence F1 {sentences:6.2f}")
-        size = sum(map(len, gold))
-        report_time("read treebank", lambda: sum(map(len, read(treebank))), size)
-        report_time("read raw text", lambda: sum(map(len, read(path, line_per_sentence=True))), size)
-        report_time("write CoNLL-U", lambda: write(system, os.devnull), size)
+@click.argument("train")
+@click.argument("tests", nargs=-1, required=True)
+@click.option(
+    "--time", "text", metavar="TEXT", help="Raw text to time twice: new, and with its words cached."
+)
+def main(train: str, tests: tuple[str, ...], text: str | None) -> None:
+    splitters = {"rules": Splitter(), "learned": Splitter(trained(train))}
+    rows = []
+    for test in tests:
+        gold = list(read(test))
+        rows += [[test, name, *scores(splitter, gold)] for name, splitter in splitters.items()]
+    click.echo(markdown_table(["Treebank", "Segmenter", "Words", "Sentences"], rows))
+    if text:
+        for name, splitter in splitters.items():
+            new = microseconds_a_word(splitter, text)
+            cached = microseconds_a_word(splitter, text)
+            click.echo(f"{name}: {new} µs a word, and {cached} the second time")
 
 
 if __name__ == "__main__":

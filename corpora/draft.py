@@ -10,7 +10,7 @@ from dparse_nlp.corpora.sentence import Sentence
 
 
 class Draft(NamedTuple):
-    """Far cheaper than a Sentence to make and to pickle, so that one reader can feed many processes."""
+    """A sentence to be built later. It is cheap to make and to pickle, so a reader can feed many workers."""
 
     # Stands in for the words when batches are measured out, and is roughly as long.
     forms: range

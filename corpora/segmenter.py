@@ -1,4 +1,4 @@
-"""Finds where sentences end, by their punctuation and the words on either side of it."""
+"""The fixed rules for sentence ends: a mark and the words beside it. Stored models depend on them."""
 
 import re
 from collections.abc import Container
@@ -57,30 +57,32 @@ def _is_boundary(before: str, after: str) -> bool:
     if after[0] in ".,;:!?)]”»" or FACE.match(after):
         return False
     following = after.lstrip(OPENERS)
-    capital = following[:1].isupper()
+    is_capital = following[:1].isupper()
+    is_lower = following[:1].islower()
     if chunk[-1] in "()" and FACE.search(chunk):
-        return capital
+        return is_capital
+
     bare = chunk.rstrip(CLOSERS)
     if not bare or bare[-1] not in STOPS:
         # Mail and web text often end a sentence with a bracket and no stop.
-        return capital and bool(earlier) and _first_word(following) in STARTERS - {"I"}
-    if bare != chunk and (following[:1].islower() or (bare[-1] != "." and SPEAKER.match(after))):
+        return is_capital and bool(earlier) and _first_word(following) in STARTERS - {"I"}
+    is_quoted = bare != chunk
+    if is_quoted and (is_lower or (bare[-1] != "." and SPEAKER.match(after))):
         return False
+
     last = words_of(bare)[-1]
-    if last.endswith(("..", "…")) or before.rstrip().endswith(". ."):
-        return capital
+    is_ellipsis = last.endswith(("..", "…")) or before.rstrip().endswith(". .")
+    if is_ellipsis:
+        return is_capital
     if last[-1] != ".":
         return True
-    if last[0].isalnum():
-        return (
-            bool(earlier)
-            and last.lower() not in NEVER_LAST
-            and capital
-            and _first_word(following) in STARTERS
-        )
+    is_abbreviation = last[0].isalnum()
+    if is_abbreviation:
+        may_be_last = bool(earlier) and last.lower() not in NEVER_LAST
+        return may_be_last and is_capital and _first_word(following) in STARTERS
     stem = bare[:-1].lstrip(OPENERS)
     if stem.isdigit() and len(stem) < 3:
-        return bool(earlier) and not following[:1].islower()  # A list's number, or an ordinal.
+        return bool(earlier) and not is_lower  # A list's number, or an ordinal.
     return not (stem.lower() in ("no", "p", "fig") and following[:1].isdigit())
 
 

@@ -1,4 +1,4 @@
-"""Cuts text into words as the English Web Treebank does. A word is always a stretch of the text itself.
+"""The fixed rules for words, which are those of the English Web Treebank. Stored models depend on them.
 
 A chunk is what lies between spaces. Its words depend on nothing else, so they are cached. Each repeat in the
 patterns is bounded or cannot fail once entered, which keeps the time linear.
@@ -73,15 +73,15 @@ _stand_ins = _StandIns({ord("’"): "'", ord("´"): "'"})
 
 
 def split_chunk(chunk: str) -> tuple[str, ...]:
+    """The words of a chunk. `words_of` is the same with a cache."""
     if chunk.isalpha():
         cut = FUSED_AT.get(chunk.lower())
         return (chunk[:cut], chunk[cut:]) if cut else (chunk,)
-    if chunk[-1] in ",." and chunk[:-1].isalpha():
-        return (
-            (chunk,)
-            if chunk[-1] == "." and keeps_period(chunk[:-1])
-            else (*split_chunk(chunk[:-1]), chunk[-1])
-        )
+    stem = chunk[:-1]
+    if chunk[-1] in ",." and stem.isalpha():
+        if chunk[-1] == "." and keeps_period(stem):
+            return (chunk,)
+        return (*split_chunk(stem), chunk[-1])
     words: list[str] = []
     for match in WORD.finditer(chunk if chunk.isascii() else chunk.translate(_stand_ins)):
         word = chunk[match.start() : match.end()]
@@ -100,7 +100,7 @@ def keeps_period(word: str) -> bool:
 
 
 def _is_unit(words: list[str]) -> bool:
-    """The K of `20K.` is no initial."""
+    """Whether the last word follows a number: the K of `20K.` is no initial."""
     return len(words) > 1 and words[-2][-1].isdigit()
 
 
