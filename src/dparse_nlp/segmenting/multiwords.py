@@ -214,7 +214,7 @@ class Expander:
         plain = folded(token)
         if len(plain) > _LONGEST_TOKEN or " " in plain:
             return ()
-        proposals = {}
+        proposals: dict[tuple[str, ...], Proposal] = {}
         for rule in self.matching(plain):
             words = rule.apply(plain)
             host = normalize(words[rule.host or 0])
@@ -252,7 +252,7 @@ class Expander:
         is_open = (lexicon.uses.multiword[entries] > 0) | (lexicon.uses.tokens[entries] < _SURELY_ONE_WORD)
         tokens = []
         words = []
-        clues = []
+        clues: list[int] = []
         for token in np.flatnonzero(is_open & ~table.ends_kept[lasts]).tolist():
             for proposal in self._proposals_for(forms[token]):
                 tokens.append(token)

@@ -47,6 +47,8 @@ _TEMPLATES = {
     TOKENS: word_gaps.TEMPLATES,
     MULTIWORDS: multiwords.TEMPLATES,
 }
+# Added to the log-odds of an end that the rules miss, if headings run into the text. They are underrated.
+_EAGERNESS = 1.0
 # Scholarly abbreviations, of any language, that a line may end with in the middle of a sentence.
 _CITING = ("al.", "Sec.", "Eq.", "Eqs.", "Figs.", "Ch.", "Ref.", "Art.", "Tab.")
 
@@ -75,6 +77,8 @@ class SegmenterSpec(msgspec.Struct):
     rules: list[Rule]
     # The guesses about abbreviations and asides that do not hold in the treebank.
     distrusted: list[str] = []
+    # Whether the treebank marks no paragraphs, so that its headings run into the text.
+    runs_together: bool = False
 
 
 class Segmenter(Component):
@@ -142,6 +146,7 @@ class Segmenter(Component):
             {name: dict(sorted(counts.items())) for name, counts in disputes.items()},
             sorted({*known.rules, *rules}, key=repr),
             sorted(distrusted),
+            known.runs_together if start else not any(typed.sentence.setting.opens for typed in sentences),
         )
         segmenter = cls(spec, uses, setup.settings)
         for fold, own in zip(folds, answered, strict=True):
@@ -195,7 +200,8 @@ class Segmenter(Component):
         may_split = np.repeat([not passage.is_one_sentence for passage in filled], table.batch.lengths)
         ends_sentence = table.is_last.copy()
         if may_split.any():
-            ends_sentence |= may_split & sentence_ends(rules, odds(SENTENCES, sentence_gaps))
+            eagerness = _EAGERNESS * (self.spec.runs_together & ~rules.verdicts)
+            ends_sentence |= may_split & sentence_ends(rules, odds(SENTENCES, sentence_gaps) + eagerness)
         word_gaps = WordGaps(rules, ends_sentence)
         ends_token = word_gaps.ends(odds(TOKENS, word_gaps))
         tokens = Tokens(table, np.flatnonzero(ends_token))

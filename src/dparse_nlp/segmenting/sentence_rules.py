@@ -101,7 +101,7 @@ class SentenceRules:
     def _after_emoji(self) -> Array:
         """An emoji belongs to the sentence before it, and may stand for its stop."""
         table = self.table
-        is_emoji = table.kinds == EMOJI
+        is_emoji: Array = table.kinds == EMOJI
         if not is_emoji.any():
             return is_emoji
         before = table.latest(~is_emoji)

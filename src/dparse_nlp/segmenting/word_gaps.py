@@ -112,7 +112,7 @@ class WordGaps(Gaps):
             across = np.zeros(len(gaps), np.int64)
             for back in range(length - 1):
                 across = np.maximum(across, frequency(length, back))
-            np.putmask(longest["across"], across, 3 * length + np.minimum(across, 2))
+            np.putmask(longest["across"], across > 0, 3 * length + np.minimum(across, 2))
             longest["ending"][frequency(length, length - 1) > 0] = length
             longest["starting"][frequency(length, -1) > 0] = length
         return longest | {
