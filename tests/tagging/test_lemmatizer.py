@@ -1,4 +1,5 @@
 import random
+from itertools import product
 
 import pytest
 
@@ -137,3 +138,10 @@ def test_any_training_word_gets_its_lemma_back_and_no_lemma_is_empty(sentence, t
     )
     assert trained.predict([sentence(" ".join(forms))])["lemmas"] == lemmas
     assert all(trained.predict([sentence(random_word(rng)) for _ in range(100)])["lemmas"])
+
+
+def test_a_freak_edit_does_not_win_by_reaching_a_known_word(sentence, train, lemma_of):
+    nouns = ["".join(letters) for letters in product("bcdfg", "aeu", "klmnp", "ai")]
+    corpus = [sentence(f"{noun}/{noun}/NOUN") for noun in nouns] + [sentence("photi/photo/NOUN")]
+    trained = train(corpus, [Listing(word, word, "NOUN") for word in ("duo", "bako")], epochs=3)
+    assert lemma_of(trained, "dui", "NOUN") == "dui"

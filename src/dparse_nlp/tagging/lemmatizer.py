@@ -37,12 +37,15 @@ TEMPLATES = """
 WRONG, RIGHT = range(2)
 # A known word has this head start, on top of what was learned: a small treebank cannot teach its worth.
 _KNOWN_BONUS = 8.0
+# An edit is a freak if a rival's support has this many more binary digits.
+_FREAK_GAP = 6
 # A word of the treebank stands in for a new one about this often in an epoch, however frequent it is.
 _TURNS_AS_NEW = 2
 _STEM_LETTERS = 5
 _SPELLING_COLUMNS = slice(COLUMN["listed"], COLUMN["ending"] + 1)
 _PACKED_SPELLING = struct.Struct("=3I")
 _ATTESTED = Facts._fields.index("attested")
+_SUPPORT = Facts._fields.index("support")
 _LISTED = Facts._fields.index("listed")
 
 
@@ -50,6 +53,18 @@ def teaching_sentences(batch: Batch, from_models: bool) -> Array:
     """Whether each sentence's lemmas count. A model's would only repeat its dictionary, and its mistakes."""
     counts: Array = (batch.domains == 0) | from_models
     return counts
+
+
+def _is_favoured(facts: Array, firsts: Array) -> Array:
+    """Whether each candidate is a known word, and not by the accident of a freak edit, as `duo` is for `DUI`.
+
+    `firsts` has the first row of each word.
+    """
+    is_known = np.maximum(facts[:, _ATTESTED], facts[:, _LISTED]) >= IN_THIS_CLASS
+    support = facts[:, _SUPPORT]
+    best_support = np.repeat(np.maximum.reduceat(support, firsts), np.diff(firsts, append=len(facts)))
+    is_favoured: Array = is_known & (support > best_support - _FREAK_GAP)
+    return is_favoured
 
 
 class LemmaChooser:
@@ -108,10 +123,9 @@ class LemmaChooser:
         choices = [found[word] for word in words]
         samples, facts = self._samples(batch, words, choices)
         scores = scorer(samples)
-        is_known = np.maximum(facts[:, _ATTESTED], facts[:, _LISTED]) >= IN_THIS_CLASS
-        merits = scores[:, RIGHT] - scores[:, WRONG] + _KNOWN_BONUS * is_known
         word_of_row = samples.anchors[:, 0]
         firsts = np.searchsorted(word_of_row, words)
+        merits = scores[:, RIGHT] - scores[:, WRONG] + _KNOWN_BONUS * _is_favoured(facts, firsts)
         best_first = np.lexsort((-merits, word_of_row))
         for word, choice, best in zip(words, choices, (best_first[firsts] - firsts).tolist(), strict=True):
             lemmas[word] = choice.lemmas[best]
