@@ -11,12 +11,15 @@ from dparse_nlp.features.words import Batch, hash_text
 from dparse_nlp.srl.examples import FrameExamples
 from dparse_nlp.srl.labels import lexicon_name
 from dparse_nlp.srl.lexicon import RolesetLexicon
+from dparse_nlp.srl.pairs import TIME_ROLES
 from dparse_nlp.srl.settings import SrlSettings
 from dparse_nlp.srl.traits import Glossary
 
 # A lemma has a habit if it had one modifier's role this often, and in this share of its uses as an argument.
 _FEWEST_USES = 3
 _LEAST_SHARE = 0.4
+_AGENT = hash_text("obl:agent")
+_OBLIQUE = hash_text("obl")
 
 
 class KeyedValues:
@@ -65,6 +68,11 @@ class Knowledge:
         lemmas = batch["lemma"].astype(np.int64)
         batch["aliases"] = self.parts_of_speech[lemmas]
         batch["habit"] = self._habits[lemmas]
+
+    def demote_agents_of_time(self, batch: Batch) -> None:
+        """Parsers take `by Friday` for an agent, since few treebanks show them otherwise. The tree stays."""
+        agents = np.flatnonzero(batch["deprel"] == _AGENT)
+        batch["deprel"][agents[np.isin(batch["habit"][agents], TIME_ROLES)]] = _OBLIQUE
 
     def examples(self, batch: Batch, rng: np.random.Generator) -> FrameExamples:
         examples = FrameExamples.of(batch, self.settings.gold_trees, rng)

@@ -161,8 +161,10 @@ class Labeler(Component):
         if not annotation.options.srl:
             return
         batch = annotation.batch
-        links = analyse(batch)
         self.knowledge.mark(batch)
+        if self.spec.demotes_agents_of_time:
+            self.knowledge.demote_agents_of_time(batch)
+        links = analyse(batch)
         predicates, predicate_confidence = self._find_predicates(annotation, links)
         scorer = annotation.scorer(self.senses.name) if annotation.can_score(self.senses.name) else None
         senses, probability = self.senses.label(batch, links, predicates, annotation.notes["lemmas"], scorer)

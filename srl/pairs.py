@@ -53,7 +53,7 @@ _MARKING, _TIMED_CUE, _EVOKES, _FIRST_TRAIT = range(18, 22)
 _TRAITS = len(TRAITS)
 _UNMARKED = -1
 _TIMED = -2
-_TIME_ROLES = hashes("ARGM-TMP AM-TMP argM-tmp")
+TIME_ROLES = hashes("ARGM-TMP AM-TMP argM-tmp")
 _HABIT = COLUMN["habit"]
 _SENSE = COLUMN["sense"]
 _MOST_WORDS_BETWEEN = 30
@@ -177,7 +177,7 @@ def _complete(links: Array, table: Array, pairs: Array, traits: Array, facts: Ar
         facts[row, _TWIN] = _has_twin(links, table, candidate, towards)
         facts[row, _CUE] = _cue(table, traits[row], links[candidate, MARKER])
         facts[row, _BETWEEN] = _between(links, table, pairs[row, PREDICATE], candidate)
-        is_time = table[candidate, _HABIT] in _TIME_ROLES
+        is_time = table[candidate, _HABIT] in TIME_ROLES
         facts[row, _MARKING] = extend(table[links[candidate, MARKER], FORM], is_time)
         facts[row, _TIMED_CUE] = _TIMED if is_time else facts[row, _CUE]
         governor = links[pairs[row, PREDICATE], PARENT]

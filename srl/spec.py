@@ -34,6 +34,7 @@ class LabelerSpec(msgspec.Struct):
     templates: dict[str, list[str]]
     spans: SpanSource = "none"
     has_predicate_confidence: bool = False
+    demotes_agents_of_time: bool = False
     # By task: the kinds of candidate that its Sieve holds back.
     barren: dict[str, list[int]] = {}
     # By the hash of a lemma, that of its usual role.
@@ -122,6 +123,7 @@ def learn_spec(
         templates_of(settings) | (start.templates if start else {}),
         _span_source(examples, start),
         has_predicate_confidence=True,
+        demotes_agents_of_time=True,
         habits=start.habits if start else _habits(sample),
         extra_roles=_extra_roles(examples, lexicon, start.extra_roles if start else {}),
     )

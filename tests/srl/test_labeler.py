@@ -123,11 +123,12 @@ def test_predicate_tags_keep_only_their_frames(label, given, tags, kept):
 
 def test_by_before_a_word_of_time_marks_no_agent():
     def clause(verb, marker, noun, role):
-        text = f"it/2/nsubj:pass {verb}/0/root {marker}/4/case {noun}/2/obl"
+        relation = "obl:agent" if marker == "by" else "obl"
+        text = f"it/2/nsubj:pass {verb}/0/root {marker}/4/case {noun}/2/{relation}"
         return sentence(text, (2, f"{verb}.01", {1: "ARG1", 4: role}))
 
     agents = [clause("made", "by", name, "ARG0") for name in ("Ann", "Bo", "Cy", "Di", "Ed", "Flo")]
     times = [clause("sent", "on", day, "ARGM-TMP") for day in ("noon", "Monday") * 3]
-    label = trained([*agents, *times, clause("sent", "by", "noon", "ARGM-TMP")])
+    label = trained([*agents, *times])
     text = [clause("made", "by", "Monday", "ARGM-TMP"), clause("made", "by", "Gus", "ARG0")]
     assert label(text, [[2], [2]]) == [s.frames for s in text]
