@@ -170,9 +170,9 @@ class Labeler(Component):
         senses, probability = self.senses.label(batch, links, predicates, annotation.notes["lemmas"], scorer)
         descriptions = self.knowledge.glossary.describe(senses)
         found = self._find_heads(annotation, links, predicates, traits_of(descriptions))
-        parts = self._assembler.parts(
-            batch, links, predicates, found, self._find_spans(annotation, links, found)
-        )
+        found, edges = self._with_spans(annotation, links, found)
+        found = found._replace(probability=np.array(annotation.calibrate("roles", found.probability)))
+        parts = self._assembler.parts(batch, links, predicates, found, edges)
         frames = list(
             map(
                 Frame,
@@ -218,26 +218,41 @@ class Labeler(Component):
         for task in self.roles:
             if annotation.can_score(task.name):
                 parts += task.label(annotation.batch, links, predicates, traits, annotation.scorer(task.name))
-        found = Heads.join(parts)
-        if self.spec.spans == "learned":
-            found = self._assembler.without_orphans(found)
-        return found._replace(probability=np.array(annotation.calibrate("roles", found.probability)))
+        return Heads.join(parts)
 
-    def _find_spans(self, annotation: Annotation, links: Array, found: Heads) -> Array | None:
-        """[arguments, 2]: first and last words. A predicate that fills a role of its own has NO_WORD."""
+    def _with_spans(self, annotation: Annotation, links: Array, found: Heads) -> tuple[Heads, Array | None]:
+        """The arguments that are likely right in both role and edges, and those edges."""
         if self.spec.spans == "none":
-            return None
+            return found, None
+        if self.spec.spans == "tree":
+            return found, self._find_spans(annotation, links, found)[0]
+        found = self._assembler.without_orphans(found)
+        edges, chances = self._find_spans(annotation, links, found)
+        is_likely = found.probability * chances >= self.settings.span_threshold
+        if is_likely.all():
+            return found, edges
+        # The words of a dropped argument may belong to its neighbours.
+        is_freed = np.isin(found.predicates, found.predicates[~is_likely])[is_likely]
+        found = self._assembler.without_orphans(found.take(is_likely))
+        edges = edges[is_likely]
+        edges[is_freed] = self._find_spans(annotation, links, found.take(is_freed))[0]
+        return found, edges
+
+    def _find_spans(self, annotation: Annotation, links: Array, found: Heads) -> tuple[Array, Array]:
+        """Each argument's edges and their probability. A predicate that is its own argument has NO_WORD."""
         batch = annotation.batch
         rows = np.flatnonzero(found.heads != found.predicates)
         arguments = arguments_of(
             found.predicates[rows], found.heads[rows], self._role_codes[found.classes[rows]]
         )
         edges = np.full((len(found.heads), 2), NO_WORD, np.int32)
+        chances = np.ones(len(found.heads))
         if self.spans and annotation.can_score(self.spans.name):
-            edges[rows] = self.spans.label(batch, links, arguments, annotation.scorer(self.spans.name))
+            scorer = annotation.scorer(self.spans.name)
+            edges[rows], chances[rows] = self.spans.label(batch, links, arguments, scorer)
         else:
             edges[rows] = tree_spans(batch, links, arguments)
-        return edges
+        return edges, chances
 
 
 def _given_predicates(batch: Batch, mode: str) -> tuple[Array, Array]:

@@ -31,14 +31,16 @@ class Heads(NamedTuple):
     classes: Array
     probability: Array
 
+    def take(self, rows: Array) -> "Heads":
+        return Heads(*(column[rows] for column in self))
+
     @classmethod
     def join(cls, parts: Sequence["Heads"]) -> "Heads":
         none = cls(
             np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.intp), np.zeros(0, np.float32)
         )
         joined = cls(*map(np.concatenate, zip(none, *parts, strict=True)))
-        order = np.argsort(joined.predicates, kind="stable")
-        return cls(*(column[order] for column in joined))
+        return joined.take(np.argsort(joined.predicates, kind="stable"))
 
 
 class RoleTask:

@@ -11,7 +11,7 @@ TemplateChoice = Literal["default", "che"] | list[str]
 
 
 class SrlSettings(Learning, frozen=True):
-    as_before: ClassVar[Mapping[str, object]] = {"role_caution": 1.0, "sieve": 0.0}
+    as_before: ClassVar[Mapping[str, object]] = {"role_caution": 1.0, "sieve": 0.0, "span_threshold": 0.0}
 
     epochs: Count = 5
     learning_rate: Rate = 0.2
@@ -27,6 +27,8 @@ class SrlSettings(Learning, frozen=True):
     pruning_order: Count = 2
     # A kind of candidate that is right less often than this is not scored.
     sieve: Probability = 0.004
+    # Where spans are learned, an argument is dropped if its role and edges together are less probable.
+    span_threshold: Probability = 0.4
     # How often a training sentence is shown with its gold tree rather than its jackknifed one.
     gold_trees: Probability = 0.1
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dparse_nlp.features.batching import cut
+from dparse_nlp.features.choice import NEGLIGIBLE
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates
@@ -23,6 +24,8 @@ _VERDICTS = 3
 _HIDDEN_SHARE = 0.15
 # Bounds the memory that long sentences take.
 _WORDS_AT_ONCE = 1 << 15
+# Training with a margin makes the log-odds about this many times too large.
+_TEMPERATURE = 2.0
 
 
 def role_code(cell: Sequence[str]) -> int:
@@ -91,6 +94,15 @@ def _merits(scores: Array, walks: Array) -> Array:
     return merits
 
 
+def _chances(edges: Edges, merits: Array, chosen: Array) -> Array:
+    """The probability that both edges of each argument are right, by a softmax over each walk."""
+    weights = np.exp(np.clip(merits / _TEMPERATURE, NEGLIGIBLE, -NEGLIGIBLE))
+    is_chosen = edges.words == chosen.ravel()[edges.walks]
+    by_walk = weights[is_chosen] / np.bincount(edges.walks, weights)
+    chances: Array = by_walk.reshape(-1, 2).prod(1)
+    return chances
+
+
 def _has_rivals(walks: Array) -> Array:
     found: Array = np.bincount(walks)[walks] > 1
     return found
@@ -127,9 +139,10 @@ class Spans:
     def _samples(self, batch: Batch, edges: Edges, rows: Array) -> Samples:
         return self.templates.extract(batch, edges.nodes.take(rows, 0), edges.facts.take(rows, 0))
 
-    def label(self, batch: Batch, links: Array, arguments: Array, scorer: Scorer) -> Array:
-        """[arguments, 2]: the word numbers of each one's first and last word."""
+    def label(self, batch: Batch, links: Array, arguments: Array, scorer: Scorer) -> tuple[Array, Array]:
+        """Each argument's first and last word, as [arguments, 2], and the probability of the two."""
         parts = []
+        chances = []
         for some in _in_whole_frames(batch, arguments):
             edges = self._sifted(edges_of(batch, links, some))
             contested = np.flatnonzero(_has_rivals(edges.walks))
@@ -138,7 +151,8 @@ class Spans:
                 scorer(self._samples(batch, edges, contested)), edges.walks[contested]
             )
             parts.append(choose_edges(some[:, OWNER], edges.walks, edges.words, merits))
-        return np.concatenate(parts)
+            chances.append(_chances(edges, merits, parts[-1]))
+        return np.concatenate(parts), np.concatenate(chances)
 
     def survey(self, examples: FrameExamples) -> tuple[Array, Array]:
         """Each candidate's kinds, and whether it is right."""

@@ -9,6 +9,7 @@ from dparse_nlp.corpora.extents import extent
 from dparse_nlp.corpora.sentence import NO_HEAD, Argument, Span
 from dparse_nlp.features.words import Batch
 from dparse_nlp.srl.edges import EDGE_VOCABULARY, edges_of
+from dparse_nlp.srl.settings import SrlSettings
 from dparse_nlp.srl.spans import arguments_of, choose_edges, tree_spans
 from dparse_nlp.srl.syntax import analyse
 
@@ -140,6 +141,7 @@ def test_on_any_tree_spans_hold_their_heads_and_neither_overlap_nor_hold_the_pre
     for task in ("verb_roles", "spans"):
         weights = model.classifiers[task].weights
         weights[:] = np.random.default_rng(0).integers(-50, 50, weights.shape)
+    model.labeler.settings = SrlSettings(span_threshold=0.1)
     text = []
     for tree in forest.sentences * 5:
         forms, upos, deprels = map(list, zip(*rng.choices(words, k=len(tree)), strict=True))
@@ -152,3 +154,19 @@ def test_on_any_tree_spans_hold_their_heads_and_neither_overlap_nor_hold_the_pre
         assert all(frame.span_of(a) or a.head == frame.predicate for a in frame.arguments)
         roles = [argument.role for argument in frame.arguments]
         assert "ARG1" in roles or "C-ARG1" not in roles
+
+
+def test_an_unlikely_argument_is_dropped():
+    whole = corpus()[0]
+    wrong = replace(whole, heads=[2, 3, 0, 5, 3, 7, 3], deprels=[*whole.deprels[:-1], "obl"])
+    spans = [Span(1, 2, "ARG0"), Span(4, 5, "ARG1"), Span(6, 7, "ARGM-LOC")]
+    arguments = [*whole.frames[0].arguments, Argument(7, "ARGM-LOC")]
+    split = replace(wrong, frames=[replace(whole.frames[0], arguments=arguments, spans=spans)])
+    model = Trained([split, wrong, split] * 2)
+    model.labeler.settings = SrlSettings(span_threshold=0)
+    ((frame,),) = model.label([wrong])
+    assert frame.spans == spans
+    model.labeler.settings = SrlSettings(span_threshold=frame.role_confidence[-1])
+    ((frame,),) = model.label([wrong])
+    assert frame.spans[0] == spans[0]
+    assert "ARGM-LOC" not in [part.role for part in frame.spans + frame.arguments]
