@@ -35,6 +35,8 @@ ONE_THREAD = {
 }
 # One that it works on, and one that is ready for it.
 _TASKS_PER_WORKER = 2
+# Before the pickle of a result that goes ahead of its reply. No pickle starts so.
+_EARLY_RESULT = b"early"
 
 
 class WorkerDied(DparseError):
@@ -75,12 +77,17 @@ class _Worker(NamedTuple):
     connection: Connection
 
 
+def _ignore(_result: object) -> None:
+    pass
+
+
 class Workers(Generic[Task, Result]):
     """Processes that each have their own pipe: a pool's shared one hangs if a worker is killed while writing.
 
     `work` gives any number of results for a task. `place` says where a task is from, for messages.
     Unless `spawn` is set, make them before starting any thread, since they may be forked.
-    The workers of a `service` leave SIGTERM to their parent, and are replaced if they die.
+    The workers of a `service` send each result as soon as they have it, leave SIGTERM to their parent,
+    and are replaced if they die.
     """
 
     def __init__(
@@ -122,8 +129,9 @@ class Workers(Generic[Task, Result]):
             process.kill()  # One may have been replaced meanwhile.
             process.join()
 
-    def submit(self, task: Task) -> Future[Reply[Result]]:
-        return self._callers.submit(self._call, task)
+    def submit(self, task: Task, on_result: Callable[[Result], object] = _ignore) -> Future[Reply[Result]]:
+        """A service's results go to `on_result`, in another thread, and are not in the reply."""
+        return self._callers.submit(self._call, task, on_result)
 
     def map(self, tasks: Iterable[Task]) -> Iterator[Result]:
         """The results in order. The tasks are drawn in the caller's thread, as a database cursor needs."""
@@ -153,7 +161,7 @@ class Workers(Generic[Task, Result]):
         self._processes.append(process)
         return _Worker(process, ours)
 
-    def _call(self, task: Task) -> Reply[Result]:
+    def _call(self, task: Task, on_result: Callable[[Result], object]) -> Reply[Result]:
         # No worker waits while we pickle or unpickle.
         message = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
         worker = self._idle.get()
@@ -162,6 +170,9 @@ class Workers(Generic[Task, Result]):
                 worker = self._replace(worker)
             worker.connection.send_bytes(message)
             answer = worker.connection.recv_bytes()
+            while answer.startswith(_EARLY_RESULT):
+                on_result(pickle.loads(answer.removeprefix(_EARLY_RESULT)))
+                answer = worker.connection.recv_bytes()
         except (EOFError, OSError):
             worker.process.join()
             raise WorkerDied(
@@ -210,6 +221,12 @@ def _serve(
     use_one_thread()
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     gc.freeze()  # A search of what was inherited would copy its memory.
+
+    def send_early(task: Task) -> list[Result]:
+        for result in work(task):
+            connection.send_bytes(_EARLY_RESULT + pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+        return []
+
     with suppress(EOFError, ConnectionError):
         while True:
-            connection.send(Reply.of(work, connection.recv()))
+            connection.send(Reply.of(send_early if service else work, connection.recv()))

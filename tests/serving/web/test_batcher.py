@@ -19,14 +19,16 @@ class HeldWorkers:
     def __init__(self):
         self.calls = asyncio.Queue()
 
-    def submit(self, orders):
+    def submit(self, orders, on_result):
         future = Future()
-        self.calls.put_nowait((orders, future))
+        self.calls.put_nowait((orders, on_result, future))
         return future
 
     async def finish_a_batch(self):
-        orders, future = await self.calls.get()
-        future.set_result(Reply([Answer(200, order.texts[0].text.encode()) for order in orders], [], None))
+        orders, on_result, future = await self.calls.get()
+        for index, order in enumerate(orders):
+            on_result((index, Answer(200, order.texts[0].text.encode())))
+        future.set_result(Reply([], [], None))
         return len(orders)
 
 
@@ -53,5 +55,9 @@ def test_waiting_requests_make_one_batch_and_a_full_queue_refuses(limits):
 def test_one_orders_fault_spares_the_others_in_its_batch(model_path, capsys):
     orders = [order(text) for text in ("One.", "Two.", "Three.")]
     orders[1].ids = []
-    assert [answer.status for answer in fill_orders(StoredModel.named(model_path), orders)] == [200, 500, 200]
+    assert [answer.status for _, answer in fill_orders(StoredModel.named(model_path), orders)] == [
+        200,
+        500,
+        200,
+    ]
     assert "Traceback" in capsys.readouterr().err

@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from dparse_nlp.errors import DparseError
-from dparse_nlp.serving.web.orders import Answer, Order
+from dparse_nlp.serving.web.orders import Answer, Filled, Order
 from dparse_nlp.serving.workers import Workers
 
 # A batch takes no further order past this size, so that its first does not wait for long.
@@ -17,11 +17,15 @@ class _Waiting(NamedTuple):
     order: Order
     answer: asyncio.Future[Answer]
 
+    def settle(self, answer: Answer) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+
 
 class Batcher:
     """Used from the event loop's thread only. The queue is full at either of its two limits."""
 
-    def __init__(self, workers: Workers[list[Order], Answer], most_orders: int, most_characters: int) -> None:
+    def __init__(self, workers: Workers[list[Order], Filled], most_orders: int, most_characters: int) -> None:
         self._workers = workers
         self._most_orders = most_orders
         self._most_characters = most_characters
@@ -47,11 +51,7 @@ class Batcher:
     async def _feed_a_worker(self) -> None:
         try:
             while self._queue:
-                batch = self._take_batch()
-                answers = await self._filled([waiting.order for waiting in batch])
-                for waiting, answer in zip(batch, answers, strict=True):
-                    if not waiting.answer.cancelled():
-                        waiting.answer.set_result(answer)
+                await self._fill(self._take_batch())
         finally:
             self._feeders.remove(asyncio.current_task())
 
@@ -64,11 +64,18 @@ class Batcher:
         self._characters -= characters
         return batch
 
-    async def _filled(self, orders: list[Order]) -> list[Answer]:
+    async def _fill(self, batch: list[_Waiting]) -> None:
+        loop = asyncio.get_running_loop()
+
+        def on_filled(filled: Filled) -> None:
+            index, answer = filled
+            loop.call_soon_threadsafe(batch[index].settle, answer)
+
         try:
-            reply = await asyncio.wrap_future(self._workers.submit(orders))
-        except DparseError as error:
-            return [Answer(500, str(error).encode())] * len(orders)
-        if reply.error:  # A new worker could not load the model.
-            return [Answer(500, str(reply.error).encode())] * len(orders)
-        return reply.results
+            call = self._workers.submit([waiting.order for waiting in batch], on_filled)
+            reply = await asyncio.wrap_future(call)
+            if reply.error:
+                raise reply.error
+        except DparseError as error:  # The worker died, or its successor could not load the model.
+            for waiting in batch:
+                waiting.settle(Answer(500, str(error).encode()))

@@ -3,7 +3,7 @@
 import traceback
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -59,33 +59,57 @@ class DocumentsOrder(Order):
         return msgspec.json.encode({"documents": documents})
 
 
-def fill_orders(stored: StoredModel, orders: list[Order]) -> list[Answer]:
-    """Orders with the same instructions go through the model together."""
+# An order's place in its batch, and its answer.
+Filled = tuple[int, Answer]
+
+
+class _Analysed(NamedTuple):
+    """The sentences of each of an order's texts, before and after the model."""
+
+    read: list[list[Sentence]]
+    parsed: list[list[Sentence]]
+
+
+def fill_orders(stored: StoredModel, orders: list[Order]) -> Iterator[Filled]:
+    """Orders with the same instructions go through the model together.
+
+    Each answer comes as soon as it is spelled, so that its client can be back in time for the next batch.
+    """
     model = stored.shared()
-    alike = defaultdict(list)
+    alike: dict[Instructions, list[int]] = defaultdict(list)
     for index, order in enumerate(orders):
         alike[order.instructions].append(index)
-    answers: dict[int, Answer] = {}
     for indexes in alike.values():
-        answers |= dict(zip(indexes, _fill_apart(model, [orders[i] for i in indexes]), strict=True))
-    return [answers[index] for index in range(len(orders))]
+        yield from zip(indexes, _answers(model, [orders[index] for index in indexes]), strict=True)
 
 
-def _fill_apart(model: Model, orders: list[Order]) -> list[Answer]:
-    """Keep one order's fault from the others, by halving the batch until that order is alone."""
+def _answers(model: Model, orders: list[Order]) -> Iterator[Answer]:
+    """One order's fault is kept from the others, by halving the batch until that order is alone."""
     try:
-        return [Answer(200, body) for body in _fill_together(model, orders)]
+        analysed = _analyse_together(model, orders)
     except Exception as error:
-        if len(orders) > 1:
+        if len(orders) == 1:
+            yield _failure(error)
+        else:
             half = len(orders) // 2
-            return _fill_apart(model, orders[:half]) + _fill_apart(model, orders[half:])
-        if isinstance(error, DparseError):
-            return [Answer(400, str(error).encode())]
-        traceback.print_exc()
-        return [Answer(500, b"dparse failed on this request; the server's log has the cause")]
+            yield from _answers(model, orders[:half])
+            yield from _answers(model, orders[half:])
+        return
+    for order, (read, parsed) in zip(orders, analysed, strict=True):
+        try:
+            yield Answer(200, order.respond(read, parsed))
+        except Exception as error:
+            yield _failure(error)
 
 
-def _fill_together(model: Model, orders: list[Order]) -> list[bytes]:
+def _failure(error: Exception) -> Answer:
+    if isinstance(error, DparseError):
+        return Answer(400, str(error).encode())
+    traceback.print_exception(error)
+    return Answer(500, b"dparse failed on this request; the server's log has the cause")
+
+
+def _analyse_together(model: Model, orders: list[Order]) -> list[_Analysed]:
     instructions = orders[0].instructions
     check_options(model, instructions.options)
     given = [order.given() for order in orders]
@@ -96,7 +120,4 @@ def _fill_together(model: Model, orders: list[Order]) -> list[bytes]:
         for order, own in zip(orders, given, strict=True)
     ]
     parsed = iter(analyse_each(model, [group for groups in read for group in groups], instructions.options))
-    return [
-        order.respond(groups, list(islice(parsed, len(groups))))
-        for order, groups in zip(orders, read, strict=True)
-    ]
+    return [_Analysed(groups, list(islice(parsed, len(groups)))) for groups in read]

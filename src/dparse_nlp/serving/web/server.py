@@ -15,7 +15,7 @@ from dparse_nlp.serving.stored import StoredModel
 from dparse_nlp.serving.texts import Text
 from dparse_nlp.serving.web.app import Routes, make_app
 from dparse_nlp.serving.web.batcher import Batcher
-from dparse_nlp.serving.web.orders import Answer, DocumentsOrder, Order, fill_orders
+from dparse_nlp.serving.web.orders import DocumentsOrder, Filled, Order, fill_orders
 from dparse_nlp.serving.web.page import EXAMPLE
 from dparse_nlp.serving.workers import Workers
 
@@ -73,7 +73,7 @@ def _bound(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _warm_up(workers: Workers[list[Order], Answer]) -> None:
+def _warm_up(workers: Workers[list[Order], Filled]) -> None:
     """Each worker loads the model and its compiled code now, and a bad model ends the command."""
     order = DocumentsOrder([Text(EXAMPLE, None, "example")], Instructions(), [0])
     for call in [workers.submit([order]) for _ in range(workers.count)]:
