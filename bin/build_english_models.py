@@ -7,31 +7,34 @@ DATA has the folders `english` and `text`. Each step leaves its result in WORK, 
 there. The steps, of which `--only` picks some:
 
     base     a raw model of the treebank, whose segmenter, labels and lexicons all the others start from
-    teacher  a tuned base-size encoder
+    teacher  a tuned encoder
     labels   the teacher's analysis of the text
-    student  a small encoder, tuned on the treebank and those labels
+    student  a smaller encoder, tuned on the treebank and those labels
     sparse   a raw model of the same
-    en       the student, with the largest of the sparse weights beside it
+    en       the student, or without one the teacher, with the largest of the sparse weights beside it
     en-fast  the sparse model, pruned
 
-It is meant for a machine with a GPU and many cores. Copy the last two into src/dparse_nlp/models.
+The recipe `cpu` takes about an hour and a half on two cores, and has no student. The recipe `gpu` has a
+base-size teacher. Copy the last two results into src/dparse_nlp/models.
 """
 
 import argparse
 import gc
 import multiprocessing
+import multiprocessing.connection
 import os
-import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from english_text import TEXTS, retyped, shards, without_text
 from threadpoolctl import threadpool_limits
 
 from dparse_nlp.adapters.devices import choose_device
@@ -39,9 +42,7 @@ from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.components.component import Lesson
-from dparse_nlp.corpora.files import read_lines
 from dparse_nlp.corpora.reader import read
-from dparse_nlp.corpora.sentence import NO_SETTING, Sentence
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.corpora.writer import write
 from dparse_nlp.features.samples import Task
@@ -59,45 +60,56 @@ from dparse_nlp.training.trainer import Classifiers, Start, Trainer
 from dparse_nlp.training.trial import ModelTrial
 
 STEPS = ("base", "teacher", "labels", "student", "sparse", "en", "en-fast")
-TEXTS = ("masc", "news", "novels", "speeches", "wikipedia")
 
-TEACHER = {
-    "name": "FacebookAI/roberta-base",
-    "epochs": 16,
-    "batch_words": 1500,
-    "tuning_rate": 1e-4,
-    "learning_rate": 1e-3,
-    "hidden": 400,
-}
-STUDENT = {
-    "name": "intfloat/e5-small-v2",
-    "depth": 8,
-    "tune_pieces": True,
-    "epochs": 10,
-    "batch_words": 5000,
-    "tuning_rate": 5e-4,
-    "layer_decay": 0.95,
-    "hidden": 256,
-    "dropout": 0.1,
+
+class Recipe(NamedTuple):
+    """The encoders' settings, and how many shards of the text are labelled."""
+
+    teacher: dict[str, object]
+    student: dict[str, object] | None
+    shards: int | None
+
+
+SMALL_ENCODER = {"name": "intfloat/e5-small-v2", "hidden": 256, "dropout": 0.1}
+RECIPES = {
+    "cpu": Recipe(SMALL_ENCODER | {"epochs": 4, "tuning_rate": 2.5e-4}, student=None, shards=170),
+    "gpu": Recipe(
+        {
+            "name": "FacebookAI/roberta-base",
+            "hidden": 400,
+            "epochs": 16,
+            "batch_words": 1500,
+            "tuning_rate": 1e-4,
+            "learning_rate": 1e-3,
+        },
+        SMALL_ENCODER
+        | {
+            "depth": 8,
+            "tune_pieces": True,
+            "epochs": 10,
+            "batch_words": 5000,
+            "tuning_rate": 5e-4,
+            "layer_decay": 0.95,
+        },
+        shards=None,
+    ),
 }
 # The weights of the sparse part beside the dense one, of which dev chooses one for each lesson.
 SPARSE_WEIGHTS = (0.0, 0.15, 0.3, 0.5)
-FAST_EPOCHS = 3
-FAST_LEARNING = {"min_count": 20, "feature_dropout": 0.15, "prune": 0.03}
+# By task. The others have two.
+SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
+SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned to these sizes, so that both models fit into 95 MB.
-SPARSE_MEGABYTES = {"sparse": 52, "en": 9, "en-fast": 38}
+SPARSE_MEGABYTES = {"sparse": 58, "en": 6, "en-fast": 38}
 
 # The students see the treebank so many times an epoch.
 TREEBANK_REPEATS = 2
 # Each other way of typing is applied to these shares of the treebank and of the labelled text.
 RETYPED_TREEBANK = 0.25
 RETYPED_TEXT = 0.01
-LINES_IN_A_SHARD = 1000
 MOST_WORDS = 100
 
 STARTED = time.monotonic()
-_OPENING_QUOTES = {'"': "“", "'": "‘"}
-_CLOSING_QUOTES = str.maketrans("\"'", "”’")
 
 
 def log(message: str) -> None:
@@ -105,40 +117,6 @@ def log(message: str) -> None:
 
 
 RUN = Run(seed=1, log=log)
-
-
-def in_title_case(form: str, xpos: str) -> str:
-    is_minor = xpos in ("DT", "IN", "CC", "TO") and len(form) < 4
-    return form if is_minor or re.match("n['’]t", form) else form[:1].upper() + form[1:]
-
-
-def with_curly_quotes(form: str, xpos: str) -> str:
-    return _OPENING_QUOTES.get(form, form) if xpos == "``" else form.translate(_CLOSING_QUOTES)
-
-
-RETYPINGS: list[Callable[[str, str], str]] = [
-    lambda form, _: form.upper(),
-    lambda form, _: form.lower(),
-    in_title_case,
-    with_curly_quotes,
-]
-
-
-def without_text(sentence: Sentence) -> Sentence:
-    return replace(sentence, setting=NO_SETTING, misc=(), multiwords=(), source=None)
-
-
-def retyped(sentences: Sequence[Sentence], share: float) -> Iterator[Sentence]:
-    """Copies in capitals, lower case and title case, and with curly quotes."""
-    rng = np.random.default_rng(0)
-    for retype in RETYPINGS:
-        # Few sentences have quotes, so more are tried.
-        chance = 4 * share if retype is with_curly_quotes else share
-        for number in np.flatnonzero(rng.random(len(sentences)) < chance):
-            sentence = sentences[number]
-            forms = list(map(retype, sentence.forms, sentence.xpos))
-            if forms != sentence.forms:
-                yield replace(without_text(sentence), forms=forms)
 
 
 def word_lessons(model: Model) -> list[Lesson]:
@@ -171,11 +149,11 @@ def teacher_in(path: Path, device: str) -> Model:
     return load(path, device=device)
 
 
-def label_shard(shard: tuple[Path, str, list[str], Path]) -> int:
-    path, device, paragraphs, output = shard
+def label_shard(shard: tuple[Path, str, str, Path]) -> int:
+    path, device, text, output = shard
     teacher = teacher_in(path, device)
     splitter = Splitter(teacher)
-    sentences = splitter.stream(splitter.read_text("\n".join(paragraphs)))
+    sentences = splitter.stream(splitter.read_text(text))
     fit = (without_text(sentence) for sentence in sentences if len(sentence) <= MOST_WORDS)
     labelled = list(teacher.pipe(fit))
     write(labelled, output, format="conllup")
@@ -187,6 +165,7 @@ class Build:
         self.data: Path = arguments.data
         self.work: Path = arguments.work
         self.encoders: Path | None = arguments.encoders
+        self.recipe = RECIPES[arguments.recipe]
         self.cores: int = arguments.cores
         self.changes = [pair.partition("=") for pair in arguments.set]
         self.treebank = read_gold(self.data / "english" / "train.conllup.gz")
@@ -210,7 +189,7 @@ class Build:
     def teacher(self) -> None:
         base = load(self.path("base"))
         corpus = seen_by(base, [*self.treebank, *retyped(self.treebank, RETYPED_TREEBANK / 2)], RUN)
-        teacher = self.balanced(self.tuned("teacher", base, corpus, TEACHER))
+        teacher = self.balanced(self.tuned("teacher", base, corpus, self.recipe.teacher))
         teacher.adapter.finish()
         save(teacher, self.path("teacher"))
 
@@ -218,24 +197,23 @@ class Build:
         partial = self.work / "labels.partial"
         partial.mkdir(exist_ok=True)
         device = choose_device("auto")
-        shards = []
-        for name in TEXTS:
-            lines = list(read_lines(self.data / "text" / f"{name}.txt.gz"))
-            for first in range(0, len(lines), LINES_IN_A_SHARD):
-                output = partial / f"{name}-{first:06}.conllup.xz"
-                if not output.exists():
-                    shards.append(
-                        (self.path("teacher"), device, lines[first : first + LINES_IN_A_SHARD], output)
-                    )
-        shards.sort(key=lambda shard: -sum(map(len, shard[2])))
+        texts = {
+            partial / f"{name}.conllup.xz": text
+            for name, text in shards(self.data / "text")[: self.recipe.shards]
+        }
+        due = [
+            (self.path("teacher"), device, text, output)
+            for output, text in texts.items()
+            if not output.exists()
+        ]
         with multiprocessing.get_context("spawn").Pool(self.cores) as pool:
-            log(f"labelled {sum(pool.imap_unordered(label_shard, shards)):,} words")
+            log(f"labelled {sum(pool.imap_unordered(label_shard, due)):,} words")
         partial.rename(self.path("labels"))
 
     def students(self, names: Sequence[str]) -> None:
         """Both learn from one corpus, side by side."""
         base = load(self.path("base"))
-        text = [sentence for path in sorted(self.path("labels").iterdir()) for sentence in read(path)]
+        text = [sentence for path in sorted(self.path("labels").glob("[a-z]*")) for sentence in read(path)]
         copies = [*retyped(self.treebank, RETYPED_TREEBANK), *retyped(text, RETYPED_TEXT)]
         treebank = self.treebank * TREEBANK_REPEATS
         corpus = seen_by(base, [*treebank, *copies, *text], RUN)
@@ -248,16 +226,19 @@ class Build:
             start,
             components=[segmenter, *start.components],
             classifiers=base.classifiers | start.classifiers,
-            provenance={"data": [*base.provenance["data"], model_labelled], "teacher": TEACHER["name"]},
+            provenance={
+                "data": [*base.provenance["data"], model_labelled],
+                "teacher": self.recipe.teacher["name"],
+            },
         )
         log("extended the labels and lexicons")
         makers = {"student": self.student, "sparse": self.sparse}
-        in_processes([(makers[name], start, corpus) for name in names])
+        in_processes([(makers[name], start, corpus) for name in names], len(names))
 
     def student(self, start: Model, corpus: Batch) -> None:
         blank = {task.name: Classifier.blank(task.classes) for task in word_tasks(start)}
         student = self.tuned(
-            "student", replace(start, classifiers=start.classifiers | blank), corpus, STUDENT
+            "student", replace(start, classifiers=start.classifiers | blank), corpus, self.recipe.student
         )
         self.on_dev("student, in floating point", student)
         student.adapter.finish()
@@ -266,11 +247,13 @@ class Build:
         self.on_dev("student, in int8", student)
 
     def en(self) -> None:
-        student = load(self.path("student"))
-        sparse = self.pruned_sparse("en").classifiers
-        for name in student.adapted:
-            student.classifiers[name] = replace(sparse[name], dense=student.classifiers[name].dense)
-        self.ship("en", self.balanced(student))
+        tuned = load(self.path("student" if self.recipe.student else "teacher"))
+        model = self.pruned_sparse("en")
+        for task in word_tasks(model):
+            dense = tuned.classifiers[task.name].widened(task.classes).dense
+            model.classifiers[task.name] = replace(model.classifiers[task.name], dense=dense)
+        model = replace(model, config=tuned.config, adapter=tuned.adapter, adapted=tuned.adapted)
+        self.ship("en", self.balanced(model))
 
     def en_fast(self) -> None:
         model = self.pruned_sparse("en-fast")
@@ -332,7 +315,8 @@ class Build:
     def sparse(self, start: Model, corpus: Batch) -> None:
         """Each task learns in a process of its own."""
         tasks = word_tasks(start)
-        in_processes([(self.train_alone, task, start, corpus) for task in tasks])
+        longest_first = sorted(tasks, key=lambda task: -len(task.templates) * SPARSE_EPOCHS.get(task.name, 2))
+        in_processes([(self.train_alone, task, start, corpus) for task in longest_first], self.cores)
         classifiers = {}
         for task in tasks:
             with np.load(self.work / f"{task.name}.npz") as tensors:
@@ -349,9 +333,10 @@ class Build:
         path = self.work / f"{task.name}.npz"
         if not path.exists():
             trainer = Trainer(
-                [task], corpus, RAW, replace(RUN, track=self.timed), Start(learning=FAST_LEARNING)
+                [task], corpus, RAW, replace(RUN, track=self.timed), Start(learning=SPARSE_LEARNING)
             )
-            np.savez(path, **trainer.train(f"sparse {task.name}", FAST_EPOCHS)[task.name].tensors())
+            trained = trainer.train(f"sparse {task.name}", SPARSE_EPOCHS.get(task.name, 2))
+            np.savez(path, **trained[task.name].tensors())
 
     def on_dev(self, title: str, model: Model) -> None:
         trial = ModelTrial(model, self.dev)
@@ -364,12 +349,14 @@ class Build:
         log(f"{name}: {self.path(name).stat().st_size / 1e6:.1f} MB, dev {model.provenance['dev_scores']}")
 
 
-def in_processes(calls: Sequence[tuple]) -> None:
+def in_processes(calls: Sequence[tuple], at_once: int = 1) -> None:
     """Each is a function and its arguments. Forked processes share the corpus without a copy."""
     gc.freeze()
     context = multiprocessing.get_context("fork")
     processes = [context.Process(target=function, args=arguments) for function, *arguments in calls]
     for process in processes:
+        while len(running := [other.sentinel for other in processes if other.is_alive()]) >= at_once:
+            multiprocessing.connection.wait(running)
         process.start()
     for process in processes:
         process.join()
@@ -381,14 +368,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
+    parser.add_argument("--recipe", choices=RECIPES, default="cpu")
     parser.add_argument("--only", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--encoders", type=Path, help="a folder that holds them under their names on the hub")
-    parser.add_argument("--cores", type=int, default=os.cpu_count(), help="how many processes label the text")
+    parser.add_argument("--cores", type=int, default=os.cpu_count(), help="how many processes run at once")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="an encoder setting")
     arguments = parser.parse_args()
     threadpool_limits(1)
     build = Build(arguments)
     due = [step for step in STEPS if step in arguments.only and not build.path(step).exists()]
+    if not build.recipe.student and "student" in due:
+        due.remove("student")
     for step in ("base", "teacher", "labels"):
         if step in due:
             # A process that has used CUDA cannot fork one that does.

@@ -14,6 +14,8 @@ from dparse_nlp.features.samples import Samples, Scorer
 from dparse_nlp.features.simd import LANES, prefetch, sum_lanes
 from dparse_nlp.maxent.dense_weights import DenseWeights
 
+_LOW_BITS = 32
+
 
 def aligned_rows(rows: int, classes: int, dtype: type[np.generic]) -> Array:
     """Zero weights, padded to whole registers and starting on a cache line."""
@@ -122,7 +124,9 @@ class Classifier:
         gaps = np.diff(places, prepend=0)
         dense = self.dense.tensors() if self.dense else {}
         return {
-            "features": self.index.features,
+            # A feature's id has 37 bits, so two parts take five bytes where one number takes eight.
+            "features.low": self.index.features.astype(np.uint32),
+            "features.high": (self.index.features >> _LOW_BITS).astype(np.uint8),
             "gaps": gaps.astype(np.min_scalar_type(gaps.max(initial=0))),
             "weights": self.weights.reshape(-1)[places],
             "scale": np.array([self.scale], np.float64),
@@ -131,10 +135,14 @@ class Classifier:
 
     @classmethod
     def load(cls, tensors: dict[str, Array], classes: int, anchors: int) -> Classifier:
-        weights = aligned_rows(len(tensors["features"]), classes, np.int8)
+        if "features" in tensors:  # Format 1.
+            features = tensors["features"]
+        else:
+            features = tensors["features.high"].astype(np.int64) << _LOW_BITS | tensors["features.low"]
+        weights = aligned_rows(len(features), classes, np.int8)
         weights.reshape(-1)[np.cumsum(tensors["gaps"], dtype=np.int64)] = tensors["weights"]
         parts = {
             name.removeprefix("dense."): array for name, array in tensors.items() if name.startswith("dense.")
         }
         dense = DenseWeights.load(parts, classes, anchors) if parts else None
-        return cls(classes, FeatureIndex(tensors["features"]), weights, float(tensors["scale"][0]), dense)
+        return cls(classes, FeatureIndex(features), weights, float(tensors["scale"][0]), dense)
