@@ -67,6 +67,13 @@ class RoleTask:
     def _own_rows(self, batch: Batch, predicates: Array) -> Array:
         return np.flatnonzero(batch["verbal"][predicates] == self._verbal)
 
+    def _taught_rows(self, batch: Batch, predicates: Array) -> Array:
+        """Model-labelled text has enough predicates of either kind, so only the treebank's verbs are lent."""
+        if self._verbal or not self.settings.verbs_teach_others:
+            return self._own_rows(batch, predicates)
+        domains = np.repeat(batch.domains, batch.lengths)
+        return np.flatnonzero((batch["verbal"][predicates] == 0) | (domains[predicates] == 0))
+
     def _samples(self, batch: Batch, links: Array, predicates: Array, traits: Array) -> tuple[Samples, Array]:
         """A row for each candidate that passes, and the bits of the roles that its roleset lacks."""
         pairs = candidates(batch, links, predicates, self.settings.pruning_order)
@@ -118,7 +125,7 @@ class RoleTask:
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         examples = self._knowledge.examples(batch, rng)
         batch = examples.batch
-        rows = self._own_rows(batch, examples.predicates)
+        rows = self._taught_rows(batch, examples.predicates)
         predicates = examples.predicates[rows]
         senses = [examples.frames[row].sense for row in rows.tolist()]
         batch["sense"][examples.predicates] = hash_texts(examples.senses)

@@ -11,7 +11,12 @@ TemplateChoice = Literal["default", "che"] | list[str]
 
 
 class SrlSettings(Learning, frozen=True):
-    as_before: ClassVar[Mapping[str, object]] = {"role_caution": 1.0, "sieve": 0.0, "span_threshold": 0.0}
+    as_before: ClassVar[Mapping[str, object]] = {
+        "role_caution": 1.0,
+        "sieve": 0.0,
+        "span_threshold": 0.0,
+        "verbs_teach_others": False,
+    }
 
     epochs: Count = 5
     learning_rate: Rate = 0.2
@@ -20,6 +25,8 @@ class SrlSettings(Learning, frozen=True):
     min_count: Count = 2
     # Divides the rate and multiplies the margin of the role classifiers, which overfit soonest.
     role_caution: Rate = 2.0
+    # The role classifier of nouns and adjectives, which have few examples, also learns from the verbs'.
+    verbs_teach_others: bool = True
     predicate_templates: TemplateChoice = "default"
     sense_templates: TemplateChoice = "default"
     role_templates: TemplateChoice = "default"
