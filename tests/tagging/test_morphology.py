@@ -87,3 +87,20 @@ def test_a_stored_word_with_a_bundle_that_is_not_there_is_refused(trained):
     tensors["bundles"] = np.array([[1, len(stored["bundles"]["bundles"]) * LEVELS]], np.uint32)
     with pytest.raises(ValueError, match="do not fit"):
         Tagger.load(stored, tensors, Setup(TaggerSettings()))
+
+
+def test_a_tie_between_bundles_is_broken_alike_in_any_batch(trained, sentence):
+    chooser = trained.tagger.tasks[1]
+    text = [sentence(noun) for noun in nouns(200, 4)]
+    noun = trained.tagger.spec.tags.index(("NOUN", "_"))
+    scores = (0.1 * np.random.default_rng(0).integers(4, size=(len(text), chooser.classes))).astype(
+        np.float32
+    )
+
+    def choose(rows):
+        tags = np.full(len(text[rows]), noun)
+        return chooser.choose(Batch.of(text[rows]), tags, lambda s: scores[rows][s.anchors[:, 0]]).tolist()
+
+    assert choose(slice(None)) == [
+        bundle for row in range(len(text)) for bundle in choose(slice(row, row + 1))
+    ]

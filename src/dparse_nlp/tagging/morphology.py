@@ -128,8 +128,8 @@ class BundleChooser:
         self._candidates = [np.array(own or [EMPTY_BUNDLE]) for own in [*spec.candidates, []]]
         self._commonest = np.array([own[0] for own in self._candidates])
         self._may_be_empty = np.array([EMPTY_BUNDLE in own for own in self._candidates])
-        # [classes, candidates]
-        self._sums = [self._has_value[own].T.astype(np.float32) for own in self._candidates]
+        # [classes, candidates]. Sums of float32 are exact in float64, so a tie does not turn on the batch.
+        self._sums = [self._has_value[own].T.astype(np.float64) for own in self._candidates]
         # [tags, classes]
         self._takes_value = np.array([self._has_value[own].any(0) for own in self._candidates])
         # [tags, names]: whether the tag leaves a choice of value.
