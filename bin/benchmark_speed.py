@@ -242,11 +242,12 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with_roles = {
-        model: System.start(f"dparse {model}, roles", "dparse", model, "roles") for model in arguments.models
+        model: System.start(f"dparse {Path(model).stem}, roles", "dparse", model, "roles")
+        for model in arguments.models
     }
     systems = []
     for model, system in with_roles.items():
-        systems += [System.start(f"dparse {model}, trees", "dparse", model, "trees"), system]
+        systems += [System.start(f"dparse {Path(model).stem}, trees", "dparse", model, "trees"), system]
     if arguments.udpipe:
         systems.append(System.start("UDPipe", "udpipe", arguments.udpipe))
     if find_spec(arguments.spacy):
