@@ -118,7 +118,7 @@ class DparseComponent:
 
 
 def _has_sentences(doc: Doc) -> bool:
-    return doc.has_annotation("SENT_START", require_complete=True)
+    return bool(doc.has_annotation("SENT_START", require_complete=True))
 
 
 def _sentence_tokens(doc: Doc, starts: set[int]) -> list[list[Token]]:

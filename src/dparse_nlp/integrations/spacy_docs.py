@@ -37,7 +37,7 @@ class DocArgument:
 
     @property
     def text(self) -> str:
-        return self.span.text
+        return str(self.span.text)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
