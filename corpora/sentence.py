@@ -12,7 +12,8 @@ from dparse_nlp.corpora.layouts import Layout
 EMPTY = "_"
 NO_HEAD = -1
 
-# What a component provides: "words", "tags" (with lemmas), "feats", "trees", "frames" or "spans".
+# What a component provides: "words", "tags" (with lemmas), "feats", "trees", "frames", and their
+# learned "spans" or the "extents" that the tree gives in their place.
 Layer: TypeAlias = str
 
 

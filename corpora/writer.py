@@ -132,7 +132,7 @@ def _with_predicted_columns(layout: Layout, first: Sentence) -> Layout:
     frames_fit_in_misc = "MISC" in layout.columns and "UP:PRED" not in layout.columns
     if "frames" in first.predicted and not frames_fit_in_misc:
         columns += ["UP:PRED", "UP:ARGHEADS"]
-        if "spans" in first.predicted or _has_spans(first):
+        if first.predicted & {"spans", "extents"} or _has_spans(first):
             columns.append("UP:ARGSPANS")
     return layout._replace(columns=tuple(dict.fromkeys(columns)))
 
@@ -143,7 +143,7 @@ def losses(sentence: Sentence, layout: Layout) -> list[str]:
     lost = []
     if sentence.frames and layout.format == "conllx":
         lost.append("predicates and roles")
-    elif sentence.frames and not _holds_spans(layout) and _has_spans(sentence):
+    elif not _holds_spans(layout) and _has_spans(sentence) and "extents" not in sentence.predicted:
         lost.append("UP:ARGSPANS" if "UP:ARGSPANS" in source.columns else "argument spans")
     if source.empty_nodes and "trees" in sentence.predicted:
         lost.append("empty nodes beside a new tree")

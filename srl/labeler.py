@@ -168,6 +168,13 @@ class Labeler(Component):
         predicates, predicate_confidence = self._find_predicates(annotation, links)
         scorer = annotation.scorer(self.senses.name) if annotation.can_score(self.senses.name) else None
         senses, probability = self.senses.label(batch, links, predicates, annotation.notes["lemmas"], scorer)
+        if tags := annotation.options.predicate_tags:
+            # Only now, since the features of a frame's arguments tell which words are predicates.
+            kept = np.flatnonzero(_has_tag(batch, tags)[predicates])
+            predicates = predicates[kept]
+            probability = probability[kept]
+            senses = [senses[row] for row in kept.tolist()]
+            predicate_confidence = [predicate_confidence[row] for row in kept.tolist()]
         descriptions = self.knowledge.glossary.describe(senses)
         found = self._find_heads(annotation, links, predicates, traits_of(descriptions))
         found, edges = self._with_spans(annotation, links, found)
@@ -191,18 +198,13 @@ class Labeler(Component):
         annotation.by_sentence["frames"] = [frames[first:end] for first, end in pairwise(firsts)]
         annotation.predicted.add("frames")
         if self.spec.spans != "none":
-            annotation.predicted.add("spans")
+            annotation.predicted.add("spans" if self.spans else "extents")
 
     def _find_predicates(self, annotation: Annotation, links: Array) -> tuple[Array, list[float | None]]:
         """Their word numbers, and the confidence in each. One that the input marks has none."""
         batch = annotation.batch
         options = annotation.options
         predicates, unmarked = _given_predicates(batch, options.predicates)
-        if options.predicate_tags:
-            tags = hash_texts(options.predicate_tags)
-            is_wanted = np.isin(batch["upos"], tags) | np.isin(batch["tag"], tags)
-            predicates = predicates[is_wanted[predicates]]
-            unmarked = unmarked[is_wanted[unmarked]]
         confidence: dict[int, float] = {}
         if len(unmarked):
             scorer = annotation.scorer(self.predicates.name)
@@ -253,6 +255,13 @@ class Labeler(Component):
         else:
             edges[rows] = tree_spans(batch, links, arguments)
         return edges, chances
+
+
+def _has_tag(batch: Batch, tags: frozenset[str]) -> Array:
+    """For each word, whether its UPOS or its XPOS is one of these."""
+    hashes = hash_texts(tags)
+    has_tag: Array = np.isin(batch["upos"], hashes) | np.isin(batch["tag"], hashes)
+    return has_tag
 
 
 def _given_predicates(batch: Batch, mode: str) -> tuple[Array, Array]:

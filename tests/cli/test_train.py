@@ -130,13 +130,17 @@ def test_a_stage_is_reused_only_if_all_that_went_into_it_is_the_same(dparse, qui
         log = dparse(
             "train", "-o", tmp_path / "model", "--stages", tmp_path / "kept", *quick_flags, *flags
         ).stderr
-        return [line.split(":")[0] for line in log.splitlines() if line.endswith("resumed")]
+        return [
+            line.split(":")[0]
+            for line in log.splitlines()
+            if line.endswith("resumed") and "-folds" not in line
+        ]
 
     assert resumed() == []
     first, scale = (tmp_path / "model").read_bytes(), load(tmp_path / "model").classifiers["tagger"].scale
-    assert resumed() == ["tagger", "parser", "srl"]
+    assert resumed() == ["segmenter", "tagger", "parser", "srl"]
     assert (tmp_path / "model").read_bytes() == first
-    assert resumed("--set", "parser.epochs=2") == ["tagger"]
+    assert resumed("--set", "parser.epochs=2") == ["segmenter", "tagger"]
     assert resumed("--seed", "2") == []
     assert load(tmp_path / "model").classifiers["tagger"].scale != scale
 

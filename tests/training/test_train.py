@@ -79,7 +79,7 @@ def test_model_labelled_text_teaches_its_words(adapter, taught, model, data, qui
     trained = train(config, replace(data, dev=[]), Run(log=lines.append), teacher=model if taught else None)
     added = next(int(line.split()[1]) for line in lines if "model-labelled" in line)
     assert added == pytest.approx(len(data.unlabeled) * (1 if taught else 0.5), abs=5)
-    known, before = (len(m["tagger"].spec.lexicon["known"]) for m in (trained.model, trained.baseline))
+    known, before = (len(m["tagger"].tables["known"].keys) for m in (trained.model, trained.baseline))
     assert known > before + 100
     assert score(data.dev, trained.model.pipe(data.dev)).macro_f1 > 65
 

@@ -55,6 +55,8 @@ class Lesson(NamedTuple):
     figures: Callable[[Trial], list[Figure]]
     # False for decisions that are not about the batch's words, which are all that an adapter knows.
     adaptable: bool = True
+    # False keeps the last epoch, for figures that vary more by chance than from one epoch to the next.
+    chooses_epoch: bool = True
 
 
 @dataclass(frozen=True)

@@ -175,7 +175,9 @@ class Segmenter(Component):
     @property
     def lessons(self) -> list[Lesson]:
         tasks = [self._questions[name] for name in self._asked]
-        return [Lesson(self.name, tasks, self.figures, adaptable=False)] if tasks else []
+        # A dev file has few sentence ends that are in doubt, too few to tell the epochs apart.
+        lesson = Lesson(self.name, tasks, self._figures_from_text, adaptable=False, chooses_epoch=False)
+        return [lesson] if tasks else []
 
     def annotate(self, annotation: Annotation) -> None:
         """A batch has its words already. Raw text reaches `split` through a Splitter."""
@@ -219,7 +221,7 @@ class Segmenter(Component):
         best_last = accepted[np.argsort(odds[accepted], kind="stable")]
         return {proposals.tokens[row]: proposals.words[row] for row in best_last.tolist()}
 
-    def figures(self, trial: Trial) -> list[Figure]:
+    def _figures_from_text(self, trial: Trial) -> list[Figure]:
         """From the dev file's text, with its paragraph breaks."""
         runs = list(treebank.paragraphs(treebank.typed(trial.gold)))
         if not runs:

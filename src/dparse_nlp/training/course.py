@@ -26,7 +26,7 @@ from dparse_nlp.pipeline.registry import COMPONENTS
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.stages import Stages, Stored, code_version, fingerprint
 from dparse_nlp.training.streams import BothDomains, SampleStream
-from dparse_nlp.training.trainer import FRESH, Classifiers, Start, Trainer
+from dparse_nlp.training.trainer import FRESH, Classifiers, Start, Trainer, spelled
 from dparse_nlp.training.trial import ModelTrial
 
 # A fold's model only has to make lifelike mistakes, which a few epochs do.
@@ -225,10 +225,15 @@ class Course:
         def figures(trained: Model) -> list[Figure]:
             return lesson.figures(self._trial(trained.through(component)))
 
-        return self._fit(model, lesson.title, lesson.tasks, figures)
+        if lesson.chooses_epoch:
+            return self._fit(model, lesson.title, lesson.tasks, figures)
+        trained = self._fit(model, lesson.title, lesson.tasks, None)
+        if self.data.dev and (reached := figures(trained)):
+            self.run.log(f"{lesson.title}: dev {spelled(reached)}")
+        return trained
 
     def _fit(
-        self, model: Model, title: str, tasks: Sequence[Task], figures: Callable[[Model], list[Figure]]
+        self, model: Model, title: str, tasks: Sequence[Task], figures: Callable[[Model], list[Figure]] | None
     ) -> Model:
         """The model with new classifiers for these tasks."""
         adapter = model.adapter if model.adapted else RAW
@@ -237,13 +242,13 @@ class Course:
             return replace(model, classifiers=model.classifiers | classifiers)
 
         def evaluate(classifiers: Classifiers) -> list[Figure]:
-            return figures(with_(classifiers))
+            return figures(with_(classifiers)) if figures else []
 
         start = Start(model.classifiers) if adapter.settings.dense_only else FRESH
         trainer = Trainer(tasks, self.corpus, adapter, self._run(self.key, title), start)
         epochs = adapter.settings.epochs or _epochs_of(tasks)
         heading = f"{model.config.core.adapter} {title}"
-        return with_(trainer.train(heading, epochs, evaluate if self.data.dev else None))
+        return with_(trainer.train(heading, epochs, evaluate if figures and self.data.dev else None))
 
 
 def with_sparse_weight(model: Model, weight: float) -> Model:

@@ -12,7 +12,7 @@ from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.pipeline.config import Config
 from dparse_nlp.pipeline.model import Model
-from dparse_nlp.srl.examples import is_annotated
+from dparse_nlp.srl.examples import annotated_frames, is_annotated
 
 _LENGTH_BAND = 5
 _TITLES = {"upos": "UPOS tags", "xpos": "XPOS tags"}
@@ -91,9 +91,14 @@ def in_layers_of(treebank: Sequence[Sentence], labelled: Sequence[Sentence], rol
         for column in ("lemmas", "upos", "xpos", "feats")
         if all(set(getattr(sentence, column)) == {EMPTY} for sentence in treebank)
     ]
-    keeps_frames = roles or _has_roles(treebank)
-    kept = [replace(sentence, frames=sentence.frames if keeps_frames else None) for sentence in labelled]
+    has_roles = _has_roles(treebank)
+    lacks_spans = has_roles and not any(frame.spans for frame in annotated_frames(treebank))
+    kept = [
+        replace(sentence, frames=sentence.frames if roles or has_roles else None) for sentence in labelled
+    ]
     for sentence in kept:
+        if lacks_spans and sentence.frames:
+            sentence.frames = [replace(frame, spans=[]) for frame in sentence.frames]
         for column in lacking:
             setattr(sentence, column, [EMPTY] * len(sentence))
     return kept

@@ -51,6 +51,11 @@ class Start:
 FRESH = Start()
 
 
+def spelled(figures: Sequence[Figure]) -> str:
+    """For the log."""
+    return ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures) or "has no such layer"
+
+
 class Trainer:
     def __init__(
         self, tasks: Sequence[Task], corpus: Batch, adapter: Adapter, run: Run, start: Start = FRESH
@@ -155,12 +160,11 @@ class Trainer:
     def _judge(self, evaluate: Evaluation) -> Verdict[Learned]:
         classifiers = self._snapshot()
         figures = evaluate(classifiers)
-        report = ", ".join(f"{figure.title} {figure.value:.2f}" for figure in figures)
 
         def keep() -> Learned:
             return Learned(classifiers, copy.deepcopy(self.adapter.tensors()) if self.tuned else {})
 
-        return Verdict(sum(figure.value for figure in figures), f"dev {report or 'has no such layer'}", keep)
+        return Verdict(sum(figure.value for figure in figures), f"dev {spelled(figures)}", keep)
 
     def _learn(self, batch: Batch, done: float) -> None:
         """One step of the sparse and the dense parts together."""
