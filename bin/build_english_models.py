@@ -95,7 +95,7 @@ RECIPES = {
     ),
 }
 # The weights of the sparse part beside the dense one, of which dev chooses one for each lesson.
-SPARSE_WEIGHTS = (0.0, 0.15, 0.3, 0.5)
+SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
 # By task. The others have two.
 SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
 SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
