@@ -14,7 +14,7 @@ CREDIT = "# From WordNet 3.0, Copyright 2006 by Princeton University, under the 
 
 
 def lemmas(index: Path) -> list[str]:
-    """Its licence is on lines that start with a space, and `_` joins the words of a phrase."""
+    """The licence is on lines that start with a space, and `_` joins the words of a phrase."""
     entries = (line.split(" ")[0] for line in index.read_text("utf-8").splitlines())
     return [entry for entry in entries if entry and "_" not in entry]
 

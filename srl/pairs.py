@@ -144,7 +144,7 @@ def _cue(table: Array, traits: Array, marker: int) -> int:
 
 @kernel
 def _between(links: Array, table: Array, predicate: int, candidate: int) -> int:
-    """It goes by tags, and so holds where the tree is wrong. The candidate's own subtree is left out."""
+    """What lies between the two, outside the candidate's subtree. Tags hold where the tree is wrong."""
     if candidate < predicate:
         last = links[candidate, LAST_DESCENDANT]
         start = 1 + (last if last < predicate else candidate)

@@ -15,8 +15,12 @@ _IR_VERSION = 8
 # An operator's name may start with "com.microsoft.", for those that ONNX Runtime adds.
 _OPERATOR_SETS = {"": 17, "com.microsoft": 1}
 _ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
-_VARINT, _BYTES, _FIXED_32 = 0, 2, 5
-_FLOAT_ATTRIBUTE, _INT_ATTRIBUTE, _INTS_ATTRIBUTE = 1, 2, 7
+_VARINT = 0
+_BYTES = 2
+_FIXED_32 = 5
+_FLOAT_ATTRIBUTE = 1
+_INT_ATTRIBUTE = 2
+_INTS_ATTRIBUTE = 7
 
 Attribute = int | float | list[int]
 

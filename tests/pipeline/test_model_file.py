@@ -13,8 +13,10 @@ from dparse_nlp.corpora.reader import read
 from dparse_nlp.pipeline import container
 from dparse_nlp.pipeline.container import read_container, write_container
 from dparse_nlp.pipeline.model_file import load
+from dparse_nlp.segmenting.splitter import Splitter
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 @pytest.mark.parametrize("adapter", BUILT_IN)
@@ -27,6 +29,21 @@ def test_a_model_of_format_1_parses_as_it_did(adapter, request, monkeypatch):
     for found, stored in zip(model.pipe(expected), expected, strict=True):
         for column in ("lemmas", "upos", "xpos", "heads", "deprels", "frames"):
             assert getattr(found, column) == getattr(stored, column)
+        assert found.confidence == pytest.approx(stored.confidence, abs=0.002)
+
+
+@pytest.mark.parametrize("name", [*BUILT_IN, "tuned-encoder"])
+def test_a_model_of_format_2_parses_raw_text_as_it_did(name, request, monkeypatch):
+    if name == "encoder":
+        monkeypatch.chdir(request.getfixturevalue("tiny_encoder").parent)
+    model = load(FORMAT_2 / f"{name}.dparse")
+    splitter = Splitter(model)
+    parsed = model.pipe(splitter.stream(splitter.read_file(FORMAT_2 / "text.txt")))
+    for found, stored in zip(parsed, read(FORMAT_2 / f"{name}.jsonl"), strict=True):
+        for column in ("forms", "lemmas", "upos", "xpos", "feats", "heads", "deprels", "frames"):
+            assert list(getattr(found, column)) == list(getattr(stored, column))
+        assert [token.form for token in found.multiwords] == [token.form for token in stored.multiwords]
+        assert [frame.meaning for frame in found.frames] == [frame.meaning for frame in stored.frames]
         assert found.confidence == pytest.approx(stored.confidence, abs=0.002)
 
 
