@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-import struct
 import zlib
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -62,21 +62,55 @@ def normalize(form: str) -> str:
     return form.lower().translate(_PLAIN)
 
 
+class _ShapeOfCharacter(dict[int, str]):
+    """A table for `str.translate`, which fills as characters turn up."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code).translate(_PLAIN)
+        self[code] = "X" if character.isupper() else "x" if character.isalpha() else character
+        return self[code]
+
+
+_SHAPES = _ShapeOfCharacter()
+
+
 def shape(form: str) -> str:
     """`McCoy-7` gives `XxXxx-0`."""
-    classes = "".join("X" if c.isupper() else "x" if c.isalpha() else c for c in form.translate(_PLAIN))
-    return _LONG_RUN.sub(r"\1\1", classes)
+    return _LONG_RUN.sub(r"\1\1", form.translate(_SHAPES))
+
+
+def _packed_hashes(*texts: str) -> bytes:
+    return array("I", [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts]).tobytes()
+
+
+# Most new words begin, end and are shaped as others before them, so these parts have caches of their own.
+@lru_cache(CACHED_TYPES)
+def _shape_attributes(classes: str) -> bytes:
+    outline = shape(classes)
+    return _packed_hashes(outline, outline[:2])
+
+
+@lru_cache(CACHED_TYPES)
+def _prefix_attributes(start: str) -> bytes:
+    return _packed_hashes(start[:1], start[:2], start)
+
+
+@lru_cache(CACHED_TYPES)
+def _short_suffix_attributes(end: str) -> bytes:
+    return _packed_hashes(end[-1:], end[-2:], end)
 
 
 @lru_cache(CACHED_TYPES)
 def _spelling(form: str) -> bytes:
     """The form's SPELLING attributes, packed."""
     plain = normalize(form)
-    outline = shape(form)
-    prefixes = plain[:1], plain[:2], plain[:3]
-    suffixes = plain[-1:], plain[-2:], plain[-3:], plain[-4:], plain[-5:]
-    texts = plain, form, outline, outline[:2], *prefixes, *suffixes
-    return struct.pack(f"={len(SPELLING)}I", *map(hash_text.__wrapped__, texts))
+    return (
+        _packed_hashes(plain, form)
+        + _shape_attributes(form.translate(_SHAPES))
+        + _prefix_attributes(plain[:3])
+        + _short_suffix_attributes(plain[-3:])
+        + _packed_hashes(plain[-4:], plain[-5:])
+    )
 
 
 def spellings(text: Iterable[Sequence[str]]) -> Array:
