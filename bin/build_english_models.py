@@ -11,7 +11,7 @@ there. The steps, of which `--only` picks some:
     labels   the teacher's analysis of the text
     student  a smaller encoder, tuned on the treebank and those labels
     sparse   a raw model of the same
-    en       the student, or without one the teacher, with the largest of the sparse weights beside it
+    en       the student, or without one the teacher, with the base model's largest weights beside it
     en-fast  the sparse model, pruned
 
 The recipe `cpu` takes about an hour and a half on two cores, and has no student. The recipe `gpu` has a
@@ -100,7 +100,7 @@ SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
 SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
 SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned to these sizes, so that both models fit into 95 MB.
-SPARSE_MEGABYTES = {"sparse": 58, "en": 6, "en-fast": 38}
+SPARSE_MEGABYTES = {"sparse": 58, "en": 17, "en-fast": 31}
 
 # The students see the treebank so many times an epoch.
 TREEBANK_REPEATS = 2
@@ -247,23 +247,23 @@ class Build:
         self.on_dev("student, in int8", student)
 
     def en(self) -> None:
-        tuned = load(self.path("student" if self.recipe.student else "teacher"))
-        model = self.pruned_sparse("en")
+        """The base model's weights add more than the sparse model's, which learned the teacher's mistakes."""
+        model = load(self.path("student" if self.recipe.student else "teacher"))
+        sparse = self.pruned("base", SPARSE_MEGABYTES["en"]).classifiers
         for task in word_tasks(model):
-            dense = tuned.classifiers[task.name].widened(task.classes).dense
-            model.classifiers[task.name] = replace(model.classifiers[task.name], dense=dense)
-        model = replace(model, config=tuned.config, adapter=tuned.adapter, adapted=tuned.adapted)
+            dense = model.classifiers[task.name].dense
+            model.classifiers[task.name] = replace(sparse[task.name].widened(task.classes), dense=dense)
         self.ship("en", self.balanced(model))
 
     def en_fast(self) -> None:
-        model = self.pruned_sparse("en-fast")
+        model = self.pruned("sparse", SPARSE_MEGABYTES["en-fast"])
         model.provenance["default_teacher"] = "en"
         self.ship("en-fast", model)
 
-    def pruned_sparse(self, name: str) -> Model:
-        model = load(self.path("sparse"))
+    def pruned(self, step: str, megabytes: float) -> Model:
+        model = load(self.path(step))
         classifiers = {task.name: model.classifiers[task.name] for task in word_tasks(model)}
-        model.classifiers |= pruned_to(classifiers, SPARSE_MEGABYTES[name])
+        model.classifiers |= pruned_to(classifiers, megabytes)
         return model
 
     def tuned(self, name: str, start: Model, corpus: Batch, settings: dict[str, object]) -> Model:

@@ -28,11 +28,14 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
 
 
-def test_the_readmes_commands_run(tmp_path, sample):
+@pytest.mark.parametrize(
+    ("page", "printed"), [("README.md", "This was the bundled sample"), ("docs/adapting.md", "not accuracy")]
+)
+def test_the_commands_run(page, printed, tmp_path, sample):
     """All but the installing itself, which CI and the wheel's test cover."""
     (tmp_path / "corpora").symlink_to(sample.parent)
     lines = [
-        line for block in blocks("README.md", "sh") for line in block.splitlines() if "pytest" not in line
+        line for block in blocks(page, "sh") for line in block.splitlines() if "pytest" not in line
     ]
     script = "\n".join(line.rpartition("&& .venv/bin/")[2] for line in lines if not line.startswith("source"))
     prelude = 'set -eo pipefail; dparse() { "$PYTHON" -m dparse_nlp "$@"; }\n'
@@ -41,8 +44,8 @@ def test_the_readmes_commands_run(tmp_path, sample):
         ["bash", "-c", prelude + script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    assert "This was the bundled sample" in result.stdout
-    assert (tmp_path / "model.dparse").exists()
+    assert printed in result.stdout
+    assert list(tmp_path.glob("*.dparse"))
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])

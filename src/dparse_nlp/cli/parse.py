@@ -32,7 +32,7 @@ def _layers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> f
 
 @click.command("parse")
 @click.argument("inputs", metavar="[FILE|FOLDER|-]...", nargs=-1)
-@click.option("-m", "--model", metavar="MODEL", help="A file, or a ready model's name.  [default: English]")
+@click.option("-m", "--model", metavar="MODEL", help="A file, or a ready model's name.  [default: en]")
 @click.option(
     "-o",
     "--output",

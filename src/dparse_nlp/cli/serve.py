@@ -6,7 +6,7 @@ from dparse_nlp.cli._progress import log
 
 
 @click.command("serve")
-@click.option("-m", "--model", metavar="MODEL", help="A file, or a ready model's name.  [default: English]")
+@click.option("-m", "--model", metavar="MODEL", help="A file, or a ready model's name.  [default: en]")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port."

@@ -25,7 +25,7 @@ from dparse_nlp.pipeline.registry import component_class
 Metadata = dict[str, Any]
 
 _READY_FOLDER = Path(__file__).parents[1] / "models"
-DEFAULT_MODEL = "english"
+DEFAULT_MODEL = "en"
 
 
 def ready_models() -> list[str]:
