@@ -7,7 +7,7 @@ DATA has the folders `english`, `gum` and `biomed`. The parts, by default all:
     tags   the tags of 100 sentences of the first biomedical article, scored on the other articles
     trees  50 trees of GUM, scored on themselves and on the rest
     pick   50 picked trees of half of GUM against 50 random ones, scored on the other half
-    alone  the biomedical text with no teacher, scored on that domain's tags
+    alone  the biomedical text labelled by the model itself, scored on that domain's tags
     text   the biomedical text with `en` as the teacher
 """
 
@@ -26,8 +26,9 @@ from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load
-from dparse_nlp.training.adapting import adapt
-from dparse_nlp.training.continuing import HeldAdapter
+from dparse_nlp.training import teaching
+from dparse_nlp.training.adapting import FROM_TEXT, adapt
+from dparse_nlp.training.continuing import HeldAdapter, go_on
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.picking import pick
 
@@ -110,10 +111,11 @@ class Bench:
             self.compare(f"{title}, {sum(map(len, corrected)):,} words", adapted, rest, "las")
 
     def alone(self) -> None:
-        untaught = replace(self.model, provenance={})
-        adapted = self.adapted(
-            Data([], unlabeled=self.biomedical_text.unlabeled[:SELF_TAUGHT_SENTENCES]), untaught
-        )
+        """What `adapt` would gain if a model with no teacher learned from its own surest parses."""
+        text = self.biomedical_text.unlabeled[:SELF_TAUGHT_SENTENCES]
+        surest = teaching.label(self.model, text, 0.5, Run())
+        adapted = go_on(replace(self.model, adapter=self.held), surest, FROM_TEXT, Run())
+        self.compare("english/dev", adapted, self.english, "las")
         self.compare("biomed/dev", adapted, self.biomed, "xpos_accuracy")
 
     def text(self) -> None:

@@ -34,9 +34,7 @@ def blocks(page, language):
 def test_the_commands_run(page, printed, tmp_path, sample):
     """All but the installing itself, which CI and the wheel's test cover."""
     (tmp_path / "corpora").symlink_to(sample.parent)
-    lines = [
-        line for block in blocks(page, "sh") for line in block.splitlines() if "pytest" not in line
-    ]
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if "pytest" not in line]
     script = "\n".join(line.rpartition("&& .venv/bin/")[2] for line in lines if not line.startswith("source"))
     prelude = 'set -eo pipefail; dparse() { "$PYTHON" -m dparse_nlp "$@"; }\n'
     environment = os.environ | {"PYTHON": sys.executable}

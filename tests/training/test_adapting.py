@@ -90,7 +90,8 @@ def test_a_teacher_brings_the_model_closer_to_itself(model, data):
 
 def test_without_a_teacher_it_says_so_and_suggests_pick(model, data):
     lines = []
-    _, report = adapt(model, Data([], unlabeled=data.unlabeled), Run(log=lines.append))
+    adapted, report = adapt(model, Data([], unlabeled=data.unlabeled), Run(log=lines.append))
+    assert list(adapted.pipe(data.dev)) == list(model.pipe(data.dev))
     assert any("no better model" in line and "dparse pick" in line for line in lines)
     assert "nothing to tell by" in report.conclusion
 

@@ -137,8 +137,8 @@ class SparseLearner:
         """Take over a classifier whose features and classes are the first of ours.
 
         Its training data is gone, but its features stand in order of frequency. So by Zipf's law
-        `inertia / rank` stands in for the squared gradients that slowed each feature, and what many
-        sentences taught is not undone by a few.
+        `inertia * features / rank` stands in for the squared gradients that slowed each feature, and what
+        many sentences taught is not undone by a few.
         """
         features, width = start.weights.shape
         np.multiply(start.weights, np.float32(start.scale), out=self.current.weights[:features, :width])
@@ -146,7 +146,7 @@ class SparseLearner:
         if inertia:
             history = self._history.reshape(*self.current.weights.shape, 2)
             ranks = np.arange(1, features + 1)
-            history[:features, : start.classes, _SQUARES] = (inertia / ranks)[:, None]
+            history[:features, : start.classes, _SQUARES] = (inertia * features / ranks)[:, None]
 
     @property
     def _elapsed(self) -> float:

@@ -25,7 +25,12 @@ FROM_TEXT = Plan(
     "text",
     epochs=2,
     batch_words=1000,
-    start=Start(learning={"min_count": 3}, inertia=3e4, tunes_dense=False, tunes_adapter=False),
+    start=Start(
+        learning={"min_count": 3, "feature_dropout": 0.15, "margin": 2},
+        inertia=2.0,
+        tunes_dense=False,
+        tunes_adapter=False,
+    ),
     domain=1,
     reannotates=False,
 )
@@ -35,14 +40,13 @@ FROM_CORRECTIONS = Plan(
     batch_words=200,
     start=Start(
         learning={"min_count": 1, "feature_dropout": 0.1, "prune": 0, "learning_rate": 0.1, "margin": 2},
-        inertia=1e5,
+        inertia=0.5,
         tunes_dense=False,
         tunes_adapter=False,
     ),
     domain=0,
     reannotates=True,
 )
-_SELF_SHARE = 0.5
 _CROSS_VALIDATION_FOLDS = 3
 # This share of the text is held out, up to so many sentences.
 _HELD_OUT_SHARE = 0.1
@@ -51,8 +55,8 @@ _MOST_HELD_OUT = 1000
 _SAMPLE_SENTENCES = 50
 
 NO_TEACHER = (
-    "there is no better model to teach this one, so it learns from its own surest parses, which gains little "
-    "or nothing; name a better model with --teacher, or correct the sentences that `dparse pick` chooses "
+    "there is no better model to teach this one, and learning from its own parses does not help, so the text "
+    "is not used; name a better model with --teacher, or correct the sentences that `dparse pick` chooses "
     "and give them with --corrected"
 )
 
@@ -76,15 +80,16 @@ def adapt(model: Model, data: Data, run: Run, teacher: Model | None = None) -> A
         )
     if teacher and not data.unlabeled:
         raise DparseError("--teacher labels text of your domain; name it with --unlabeled FILE")
+    if data.unlabeled and not (teacher := teacher or default_teacher(model)):
+        run.log(NO_TEACHER)
     run = replace(run, seed=model.config.core.seed)
     before = replace(model, adapter=HeldAdapter(model.adapter))
     # NumPy's BLAS threads would spin while an encoder's work, and the other way round.
     with threadpool_limits(1, "blas"):
         after = before
         held_out: list[Sentence] = []
-        if data.unlabeled:
-            teacher = teacher or default_teacher(model)
-            needs_held_out = teacher is not None and not (data.dev or data.train)
+        if data.unlabeled and teacher:
+            needs_held_out = not (data.dev or data.train)
             labelled, held_out = _labelled(before, teacher, data.unlabeled, needs_held_out, run)
             run.log(f"learning from {len(labelled):,} model-labelled sentences")
             after = go_on(before, labelled, FROM_TEXT, run)
@@ -111,12 +116,9 @@ def _parse(model: Model, sentences: Sequence[Sentence]) -> list[Sentence]:
 
 
 def _labelled(
-    model: Model, teacher: Model | None, text: Sequence[Sentence], holds_out: bool, run: Run
+    model: Model, teacher: Model, text: Sequence[Sentence], holds_out: bool, run: Run
 ) -> tuple[list[Sentence], list[Sentence]]:
     """The text as the teacher labels it: what to learn from, and what to measure agreement on."""
-    if teacher is None:
-        run.log(NO_TEACHER)
-        return teaching.label(model, text, _SELF_SHARE, run), []
     sample = text[:_SAMPLE_SENTENCES]
     teaching.require_known_labels(model, _parse(teacher, sample), "the model", "the teacher's")
     labelled = _in_layers_of(model, teaching.label(teacher, text, 1.0, run))
@@ -180,7 +182,7 @@ def _log_new_labels(before: Model, after: Model, run: Run) -> None:
 def _provenance(model: Model, data: Data, teacher: Model | None) -> dict[str, object]:
     """The first model's dev scores are dropped, since they are not this one's."""
     provenance = {key: value for key, value in model.provenance.items() if key != "dev_scores"}
-    step: dict[str, object] = {"data": data.files}
+    step: dict[str, object] = {"data": [file for file in data.files if teacher or file["use"] != "unlabeled"]}
     if teacher:
         step["teacher"] = teacher.provenance
     return provenance | {"adapted": [*provenance.get("adapted", []), step]}
