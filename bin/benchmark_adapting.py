@@ -13,6 +13,7 @@ DATA has the folders `english`, `gum` and `biomed`. The parts, by default all:
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -27,7 +28,7 @@ from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load
 from dparse_nlp.training import teaching
-from dparse_nlp.training.adapting import FROM_TEXT, adapt
+from dparse_nlp.training.adapting import FROM_CORRECTIONS, FROM_TEXT, adapt
 from dparse_nlp.training.continuing import HeldAdapter, go_on
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.picking import pick
@@ -35,7 +36,7 @@ from dparse_nlp.training.picking import pick
 PARTS = ("tags", "trees", "pick", "alone", "text")
 TAGGED = 100
 CORRECTED = 50
-RANDOM_CHOICES = 3
+HALVINGS = 8
 SELF_TAUGHT_SENTENCES = 5000
 
 
@@ -96,19 +97,23 @@ class Bench:
         self.compare("the rest", adapted, chosen(self.gum, ~is_corrected), "las")
 
     def pick(self) -> None:
-        """Each half has every other sentence. A random choice is also tried with as many words."""
-        pool = self.gum[::2]
-        rest = self.gum[1::2]
-        by_words = {tuple(sentence.forms): sentence for sentence in pool}
-        picked = [by_words[tuple(sentence.forms)] for sentence in pick(self.model, pool, CORRECTED)]
-        choices = [("picked", picked)]
-        for seed in range(RANDOM_CHOICES):
-            shuffled = [pool[number] for number in np.random.default_rng(seed).permutation(len(pool))]
-            as_many_words = np.cumsum(list(map(len, shuffled))) <= sum(map(len, picked))
-            choices += [("random", shuffled[:CORRECTED]), ("as many words", chosen(shuffled, as_many_words))]
-        for title, corrected in choices:
-            adapted = adapt(self.model, Data(corrected, dev=corrected[:1]), Run()).model
-            self.compare(f"{title}, {sum(map(len, corrected)):,} words", adapted, rest, "las")
+        """One run's gain is mostly chance, so these are means over several ways to halve the file."""
+        model = replace(self.model, adapter=self.held).through(self.model["parser"])
+        gains: dict[str, list[float]] = defaultdict(list)
+        for seed in range(HALVINGS):
+            shuffled = [self.gum[number] for number in np.random.default_rng(seed).permutation(len(self.gum))]
+            pool = shuffled[::2]
+            rest = shuffled[1::2]
+            by_words = {tuple(sentence.forms): sentence for sentence in pool}
+            picked = [by_words[tuple(sentence.forms)] for sentence in pick(model, pool, CORRECTED)]
+            before = self.figure(model, rest, "las")
+            for title, corrected in (("picked", picked), ("random", pool[:CORRECTED])):
+                adapted = go_on(model, corrected, FROM_CORRECTIONS, Run())
+                gains[f"{title}: gain"].append(self.figure(adapted, rest, "las") - before)
+                gains[f"{title}: LAS before correction"].append(self.figure(model, corrected, "las"))
+                gains[f"{title}: words"].append(sum(map(len, corrected)))
+        for title, values in gains.items():
+            print(f"  {title} {np.mean(values):.2f} ± {np.std(values, ddof=1) / HALVINGS**0.5:.2f}")
 
     def alone(self) -> None:
         """What `adapt` would gain if a model with no teacher learned from its own surest parses."""

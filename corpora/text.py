@@ -99,7 +99,7 @@ def cut_by_rules(passage: Passage, kept: Kept = NOTHING_KEPT) -> list[Sentence]:
     if whole:
         inside = {offset for first, last in whole for offset in range(first + 1, last)}
         starts = [start for start in starts if start not in inside]
-    cuts = []
+    cuts: list[Cut] = []
     for start, end in pairwise([0, *starts, len(text)]):
         stretch = text[start:end].lstrip()
         if not stretch:
