@@ -80,7 +80,8 @@ def test_model_labelled_text_teaches_its_words(adapter, taught, model, data, qui
     added = next(int(line.split()[1]) for line in lines if "model-labelled" in line)
     assert added == pytest.approx(len(data.unlabeled) * (1 if taught else 0.5), abs=5)
     known, before = (len(m["tagger"].tables["known"].keys) for m in (trained.model, trained.baseline))
-    assert known > before + 100
+    # A model-labelled word is listed once it has been seen twice.
+    assert known > before + (100 if taught else 50)
     assert score(data.dev, trained.model.pipe(data.dev)).macro_f1 > 65
 
 
