@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Adapter, AdapterSettings, Dense, Inputs, Run
-from dparse_nlp.adapters.raw import RAW
+from dparse_nlp.adapters.raw import RawAdapter
 from dparse_nlp.components.annotation import Annotation
 from dparse_nlp.components.component import Component
 from dparse_nlp.components.options import Options
@@ -118,7 +118,7 @@ def _has_answers(task: Task, corpus: Batch) -> bool:
 def _by_adapter(model: Model, tasks: Sequence[Task]) -> list[tuple[Adapter, list[Task]]]:
     adapted = [task for task in tasks if task.name in model.adapted]
     raw = [task for task in tasks if task.name not in model.adapted]
-    groups = [(model.adapter, adapted), (type(RAW)(AdapterSettings()), raw)]
+    groups = [(model.adapter, adapted), (RawAdapter(AdapterSettings()), raw)]
     return [(adapter, own) for adapter, own in groups if own]
 
 

@@ -12,7 +12,7 @@ from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.pipeline.config import Config
 from dparse_nlp.pipeline.model import Model
-from dparse_nlp.srl.examples import annotated_frames, is_annotated
+from dparse_nlp.srl.examples import annotated_frames, has_frames
 
 _LENGTH_BAND = 5
 _TITLES = {"upos": "UPOS tags", "xpos": "XPOS tags"}
@@ -41,7 +41,7 @@ def check_teacher(teacher: Model, treebank: Sequence[Sentence], config: Config) 
     for component in teacher.components:
         for kind, uses in component.labels_in(treebank).items():
             _warn_of_differences(title_of(kind), component.labels()[kind], set(uses))
-    keeps_roles = config.core.teaching.roles or _has_roles(treebank)
+    keeps_roles = config.core.teaching.roles or has_frames(treebank)
     if teacher.providing("frames") and not keeps_roles and not config.core.no_srl:
         _warn(
             "the treebank has no roles, so the teacher's are dropped; "
@@ -80,10 +80,6 @@ def label(model: Model, text: Sequence[Sentence], share: float, run: Run) -> lis
     return [labelled[i] for i in np.flatnonzero(kept)]
 
 
-def _has_roles(treebank: Sequence[Sentence]) -> bool:
-    return any(sentence.frames and is_annotated(sentence) for sentence in treebank)
-
-
 def in_layers_of(treebank: Sequence[Sentence], labelled: Sequence[Sentence], roles: bool) -> list[Sentence]:
     """Drop the layers that the treebank lacks, but for `roles`: the student learns the treebank's job."""
     lacking = [
@@ -91,7 +87,7 @@ def in_layers_of(treebank: Sequence[Sentence], labelled: Sequence[Sentence], rol
         for column in ("lemmas", "upos", "xpos", "feats")
         if all(set(getattr(sentence, column)) == {EMPTY} for sentence in treebank)
     ]
-    has_roles = _has_roles(treebank)
+    has_roles = has_frames(treebank)
     lacks_spans = has_roles and not any(frame.spans for frame in annotated_frames(treebank))
     kept = [
         replace(sentence, frames=sentence.frames if roles or has_roles else None) for sentence in labelled
