@@ -64,6 +64,26 @@ def test_dense_scores_equal_a_network_over_the_joined_states(hidden, rows):
     )
 
 
+@pytest.mark.parametrize("words", [5, 600])
+def test_dense_scores_are_the_same_in_every_call(words):
+    rng = np.random.default_rng(3)
+    dense = dense_weights(5, 0)
+    states = rng.standard_normal((words, 4), np.float32)
+    shares = np.concatenate([np.einsum("wi,ish->wsh", states, dense.slots), dense.ends])
+    projection = dense.project(states)
+    for _ in range(8):
+        anchors = rng.integers(-2, words, (200, 2))
+        expected = dense.bias + shares[anchors, [0, 1]].sum(1)
+        assert np.allclose(dense.scores(projection, anchors, None), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("anchors", [[[0, 7]], [[-8, 0]], [[0, 0, 0]]])
+def test_anchors_beyond_the_states_are_refused(anchors):
+    dense = dense_weights(5, 0)
+    with pytest.raises(IndexError):
+        dense.scores(dense.project(np.ones((5, 4), np.float32)), np.array(anchors), None)
+
+
 @pytest.mark.parametrize(("features", "step"), [(0, 1), (40, 1), (40, 300), (3000, 70_000)])
 @pytest.mark.parametrize("hidden", [None, 0, 6])
 def test_loading_gives_the_same_scores(features, step, hidden):

@@ -6,16 +6,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.kernels import Array, kernel
 
 # Up to this many words are projected at once, since picking out the needed ones would cost more.
 _FEW_WORDS = 512
+_FEW_CALLS = 4
+
+
+@kernel
+def _add_shares(shares: Array, anchors: Array, hidden: Array) -> bool:
+    """False if an anchor is no word. Those below 0 count from the end."""
+    for row in range(len(anchors)):
+        total = hidden[row]
+        for slot in range(anchors.shape[1]):
+            word = anchors[row, slot]
+            if not -len(shares) <= word < len(shares):
+                return False
+            share = shares[word, slot]
+            for unit in range(len(total)):
+                total[unit] += share[unit]
+    return True
 
 
 class Projection:
     """Each word's share of the hidden layer in each slot, so that a decision costs a few additions.
 
-    Most words never stand in most slots, so in a large batch a share is worked out when it is first needed.
+    A task that decides all in a few calls needs few words in most slots, so only those are worked out for it.
+    One that goes step by step gets them all, since a small product costs nearly as much as a large one.
     """
 
     def __init__(self, states: Array, slots: Array, ends: Array) -> None:
@@ -23,23 +40,31 @@ class Projection:
         self._slots = slots
         self._shares = np.empty((len(states) + 2, *ends.shape[1:]), np.float32)  # [words + 2, slots, hidden]
         self._shares[-2:] = ends
-        self._is_missing: Array | None = None  # [slots, words + 2]
-        if len(states) <= _FEW_WORDS:
-            rows = self._shares.reshape(len(self._shares), -1)
-            np.matmul(states, slots.reshape(len(slots), -1), out=rows[:-2])
-        else:
-            self._is_missing = np.ones((ends.shape[1], len(self._shares)), bool)
-            self._is_missing[:, -2:] = False
+        self._is_known = np.zeros(self._shares.shape[1::-1], bool)  # [slots, words + 2]
+        self._is_known[:, -2:] = True
+        self._calls_before_all = _FEW_CALLS if len(states) > _FEW_WORDS else 0
 
-    def shares(self, words: Array, slot: int) -> Array:
-        """[words, hidden]"""
-        if self._is_missing is not None:
-            is_missing = self._is_missing[slot]
-            new = np.unique(words[is_missing[words]])
+    def add_to(self, hidden: Array, anchors: Array) -> None:
+        """hidden[row] += the share of each of anchors[row] in its slot."""
+        if self._calls_before_all > 0:
+            self._project_only(anchors)
+        elif self._calls_before_all == 0:
+            self._project_all()
+        self._calls_before_all -= 1
+        fits = (anchors.shape[1], hidden.shape[1]) == self._shares.shape[1:]
+        if not (fits and _add_shares(self._shares, np.ascontiguousarray(anchors, np.int32), hidden)):
+            raise IndexError("the anchors do not fit the adapter's states")
+
+    def _project_all(self) -> None:
+        rows = self._shares.reshape(len(self._shares), -1)
+        np.matmul(self._states, self._slots.reshape(len(self._slots), -1), out=rows[:-2])
+
+    def _project_only(self, anchors: Array) -> None:
+        for slot, words in enumerate(anchors.T):
+            is_known = self._is_known[slot]
+            new = np.unique(words[~is_known[words]])
             self._shares[new, slot] = self._states[new] @ self._slots[:, slot]
-            is_missing[new] = False
-        shares: Array = self._shares[words, slot]
-        return shares
+            is_known[new] = True
 
 
 @dataclass
@@ -61,10 +86,10 @@ class DenseWeights:
         return Projection(states, self.slots, self.ends)
 
     def scores(self, projection: Projection | None, anchors: Array, dense: Array | None) -> Array:
-        hidden = np.tile(self.bias, (len(anchors), 1))
+        hidden = np.empty((len(anchors), len(self.bias)), np.float32)
+        hidden[:] = self.bias
         if projection is not None:
-            for slot in range(anchors.shape[1]):
-                hidden += projection.shares(anchors[:, slot], slot)
+            projection.add_to(hidden, anchors)
         if self.features is not None and dense is not None:
             hidden += dense @ self.features
         return hidden if self.output is None else np.maximum(hidden, 0, out=hidden) @ self.output
