@@ -161,7 +161,8 @@ class Course:
     def _train_fold(self, component: Component, sentences: np.ndarray, title: str) -> Classifiers:
         corpus = self.corpus.select(sentences)
         classifiers: Classifiers = {}
-        for lesson in component.lessons:
+        # Later components hardly depend on the mistakes of the other lessons, such as lemmas.
+        for lesson in (lesson for lesson in component.lessons if lesson.adaptable):
             epochs = min(_epochs_of(lesson.tasks), _FOLD_EPOCHS)
             classifiers |= Trainer(lesson.tasks, corpus, RAW, self.run).train(title, epochs)
         return classifiers
