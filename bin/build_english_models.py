@@ -9,13 +9,14 @@ there. The steps, of which `--only` picks some:
     base     a raw model of the treebank, whose segmenter, labels and lexicons all the others start from
     teacher  a tuned encoder
     labels   the teacher's analysis of the text
-    student  a smaller encoder, tuned on the treebank and those labels
+    shrunk   half of the teacher, which learns its states, the treebank and those labels
+    student  or else a new encoder, tuned on the treebank and those labels
     sparse   a raw model of the same
-    en       the student, or without one the teacher, with the base model's largest weights beside it
+    en       the student or the shrunk teacher, with the base model's largest weights beside it
     en-fast  the sparse model, pruned
 
-The recipe `cpu` takes about an hour and a half on two cores, and has no student. The recipe `gpu` has a
-base-size teacher. Copy the last two results into src/dparse_nlp/models.
+The recipe `cpu` takes about three hours on two cores, and shrinks its teacher. The recipe `gpu` has a
+base-size teacher and a student. Copy the last two results into src/dparse_nlp/models.
 """
 
 import argparse
@@ -43,8 +44,10 @@ from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.adapters.registry import adapter_class
 from dparse_nlp.components.component import Lesson
 from dparse_nlp.corpora.reader import read
+from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.corpora.writer import write
+from dparse_nlp.features.batching import shuffled_batches
 from dparse_nlp.features.samples import Task
 from dparse_nlp.features.words import Batch
 from dparse_nlp.maxent.classifier import Classifier
@@ -59,7 +62,7 @@ from dparse_nlp.training.train import calibrate
 from dparse_nlp.training.trainer import Classifiers, Start, Trainer
 from dparse_nlp.training.trial import ModelTrial
 
-STEPS = ("base", "teacher", "labels", "student", "sparse", "en", "en-fast")
+STEPS = ("base", "teacher", "labels", "shrunk", "student", "sparse", "en", "en-fast")
 
 
 class Recipe(NamedTuple):
@@ -93,6 +96,20 @@ RECIPES = {
         },
         shards=None,
     ),
+}
+# Half of the teacher's multiplications are left. The states changed least without layers 7, 10 and 11.
+KEPT_LAYERS = (0, 1, 2, 3, 4, 5, 6, 8, 9)
+INNER_WIDTH = 768
+SHRINKING_BATCHES = 40
+SHRUNK_LEARNING = {
+    "epochs": 1,
+    "batch_words": 800,
+    "tuning_rate": 2.5e-4,
+    "layer_decay": 0.95,
+    "layer_dropout": 0.0,
+    "learning_rate": 5e-4,
+    "warm_up": 0.03,
+    "checkpoint_minutes": 5.0,
 }
 # The weights of the sparse part beside the dense one, of which dev chooses one for each lesson.
 SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
@@ -213,7 +230,7 @@ class Build:
     def students(self, names: Sequence[str]) -> None:
         """Both learn from one corpus, side by side."""
         base = load(self.path("base"))
-        text = [sentence for path in sorted(self.path("labels").glob("[a-z]*")) for sentence in read(path)]
+        text = self.labelled_text()
         copies = [*retyped(self.treebank, RETYPED_TREEBANK), *retyped(text, RETYPED_TEXT)]
         treebank = self.treebank * TREEBANK_REPEATS
         corpus = seen_by(base, [*treebank, *copies, *text], RUN)
@@ -221,15 +238,11 @@ class Build:
         log(f"the students' corpus has {corpus.size:,} words")
         segmenter, *others = base.components
         start = extended(replace(base, components=others), corpus)
-        model_labelled = {"use": "model-labelled", "name": ", ".join(TEXTS), "words": sum(map(len, text))}
         start = replace(
             start,
             components=[segmenter, *start.components],
             classifiers=base.classifiers | start.classifiers,
-            provenance={
-                "data": [*base.provenance["data"], model_labelled],
-                "teacher": self.recipe.teacher["name"],
-            },
+            provenance=self.provenance(base, text),
         )
         log("extended the labels and lexicons")
         makers = {"student": self.student, "sparse": self.sparse}
@@ -246,9 +259,56 @@ class Build:
         save(student, self.path("student"))
         self.on_dev("student, in int8", student)
 
+    def shrunk(self) -> None:
+        import torch
+        from shrinking import Imitator
+
+        torch.manual_seed(RUN.seed)
+        torch.set_num_threads(1)
+        teacher = load(self.path("teacher"))
+        # Three sentences in four, for time's sake.
+        text = [sentence for number, sentence in enumerate(self.labelled_text()) if number % 4]
+        copies = [*retyped(self.treebank, RETYPED_TREEBANK / 2), *retyped(text, RETYPED_TEXT)]
+        sentences = [*self.treebank * TREEBANK_REPEATS, *copies, *text]
+        corpus = seen_by(load(self.path("base")), sentences, RUN)
+
+        settings = msgspec.structs.replace(teacher.adapter.settings, **SHRUNK_LEARNING)
+        imitator = Imitator(settings)
+        batches = shuffled_batches(corpus.lengths, settings.batch_words, np.random.default_rng(0))
+        sample = [corpus.select(chosen).forms for chosen in batches[:SHRINKING_BATCHES]]
+        imitator.imitate(teacher, KEPT_LAYERS, INNER_WIDTH, sample)
+        classifiers = {
+            name: replace(classifier, dense=classifier.dense and imitator.rewired(classifier.dense))
+            for name, classifier in teacher.classifiers.items()
+        }
+        config = Config(teacher.config.core, settings)
+        model = replace(teacher, config=config, adapter=imitator, classifiers=classifiers)
+        self.on_dev("shrunk, before it learns", model)
+
+        model.classifiers |= self.trained("shrunk", model, corpus)
+        model.provenance = self.provenance(teacher, text)
+        imitator.finish()
+        self.on_dev("shrunk", model)
+        save(model, self.path("shrunk"))
+
+    def trained(self, name: str, model: Model, corpus: Batch) -> Classifiers:
+        """The model's dense parts, once they have learned along with its encoder."""
+        settings = model.adapter.settings
+        checkpoints = Stages(self.work / "stages", resume=True).checkpoints(repr(settings))
+        run = replace(RUN, checkpoints=checkpoints, track=self.timed)
+        trainer = Trainer(word_tasks(model), corpus, model.adapter, run, Start(model.classifiers))
+        return trainer.train(name, settings.epochs)
+
+    def provenance(self, start: Model, text: Sequence[Sentence]) -> dict[str, object]:
+        model_labelled = {"use": "model-labelled", "name": ", ".join(TEXTS), "words": sum(map(len, text))}
+        return {"data": [*start.provenance["data"], model_labelled], "teacher": self.recipe.teacher["name"]}
+
+    def labelled_text(self) -> list[Sentence]:
+        return [sentence for path in sorted(self.path("labels").glob("[a-z]*")) for sentence in read(path)]
+
     def en(self) -> None:
         """The base model's weights add more than the sparse model's, which learned the teacher's mistakes."""
-        model = load(self.path("student" if self.recipe.student else "teacher"))
+        model = load(self.path("student" if self.recipe.student else "shrunk"))
         sparse = self.pruned("base", SPARSE_MEGABYTES["en"]).classifiers
         for task in word_tasks(model):
             dense = model.classifiers[task.name].dense
@@ -284,11 +344,7 @@ class Build:
         tasks = word_tasks(start)
         config = Config(msgspec.structs.replace(start.config.core, adapter="encoder"), adapter.settings)
         model = replace(start, config=config, adapter=adapter, adapted=frozenset(task.name for task in tasks))
-
-        run = replace(RUN, checkpoints=Stages(self.work / "stages", resume=True).checkpoints(repr(own)))
-        trainer = Trainer(tasks, corpus, adapter, run, Start(start.classifiers))
-        trainer.run = replace(run, track=self.timed)
-        model.classifiers = start.classifiers | trainer.train(name, own.epochs)
+        model.classifiers = start.classifiers | self.trained(name, model, corpus)
         return model
 
     def balanced(self, model: Model) -> Model:
@@ -377,9 +433,9 @@ def main() -> None:
     threadpool_limits(1)
     build = Build(arguments)
     due = [step for step in STEPS if step in arguments.only and not build.path(step).exists()]
-    if not build.recipe.student and "student" in due:
-        due.remove("student")
-    for step in ("base", "teacher", "labels"):
+    unused = "shrunk" if build.recipe.student else "student"
+    due = [step for step in due if step != unused]
+    for step in ("base", "teacher", "labels", "shrunk"):
         if step in due:
             # A process that has used CUDA cannot fork one that does.
             in_processes([(getattr(build, step),)])

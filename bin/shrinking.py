@@ -1,0 +1,135 @@
+"""Makes a tuned encoder smaller: it loses layers and inner units, and learns to imitate its former self."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dparse_nlp.adapters.encoder.adapter import EncoderAdapter
+from dparse_nlp.adapters.encoder.network import EncoderNetwork, TransformerLayer
+from dparse_nlp.adapters.encoder.pieces import PackedPieces, PieceCutter
+from dparse_nlp.adapters.encoder.weights import EncoderWeights
+from dparse_nlp.adapters.protocol import Dense
+from dparse_nlp.maxent.dense_weights import DenseWeights
+from dparse_nlp.pipeline.model import Model
+
+Words = Sequence[Sequence[str]]
+
+# The weight of the states' distance, as a share of their variance, beside the tasks' losses.
+IMITATION = 20.0
+# The units that go in one round of pruning.
+_ROUND = 16
+# Of a Gram matrix's mean diagonal, added to it.
+_RIDGE = 1e-3
+
+
+def _inputs_of(module: nn.Module, network: EncoderNetwork, sample: Sequence[PackedPieces]) -> list[tuple]:
+    """The arguments that the module gets from each batch."""
+    calls: list[tuple] = []
+    with module.register_forward_pre_hook(lambda _, arguments: calls.append(arguments)):
+        for packed in sample:
+            network(packed)
+    return calls
+
+
+def _run(layer: TransformerLayer, calls: list[tuple], watched: nn.Module) -> tuple[Tensor, list[tuple]]:
+    """What `watched`, a part of the layer, gets as [pieces, width], and the calls of the next layer."""
+    seen: list[Tensor] = []
+    with watched.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0])):
+        following = [(layer(states, *rest), *rest) for states, *rest in calls]
+    return torch.cat(seen), following
+
+
+def regression(inputs: Tensor, targets: Tensor, kept_count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The inputs that predict the targets best, with their weights [kept, targets], and the bias.
+
+    This is Optimal Brain Surgeon (Hassibi and Stork, 1993) for whole units: without input i, the squared
+    error grows by |W[i]|^2 / inverse(Gram)[i, i].
+    """
+    centred = inputs - inputs.mean(0)
+    gram = (centred.T @ centred).double()
+    gram += _RIDGE * gram.diagonal().mean() * torch.eye(len(gram))
+    inverse = torch.linalg.inv(gram)
+    weights = inverse @ (centred.T @ targets).double()
+    kept = torch.arange(len(gram))
+    while len(kept) > kept_count:
+        by_cost = (weights.square().sum(1) / inverse.diagonal()).argsort()
+        going_count = min(_ROUND, len(kept) - kept_count)
+        going = by_cost[:going_count]
+        staying = by_cost[going_count:]
+        handover = torch.linalg.solve(inverse[going][:, going], inverse[going][:, staying]).T
+        weights = weights[staying] - handover @ weights[going]
+        inverse = inverse[staying][:, staying] - handover @ inverse[going][:, staying]
+        kept = kept[staying]
+    return kept, weights.float(), targets.mean(0) - inputs.mean(0)[kept] @ weights.float()
+
+
+@torch.no_grad()
+def shrunk(
+    weights: EncoderWeights, layers: Sequence[int], inner_width: int, sample: Sequence[PackedPieces]
+) -> EncoderWeights:
+    """With only these layers. Each one's remaining inner units are refitted to make up for all that went."""
+    teacher = EncoderNetwork.of(weights)
+    student = EncoderNetwork.of(weights)
+    teacher_calls = _inputs_of(teacher.layers[0], teacher, sample)
+    student_calls = teacher_calls
+    for number, (model, layer) in enumerate(zip(teacher.layers, student.layers, strict=True)):
+        wanted, teacher_calls = _run(model, teacher_calls, model.output_norm)
+        if number not in layers:
+            continue
+        attended, _ = _run(layer, student_calls, layer.expansion)
+        units = functional.gelu(layer.expansion(attended))
+        kept, contraction, bias = regression(units, wanted - attended, inner_width)
+        layer.expansion.weight.data = layer.expansion.weight[kept]
+        layer.expansion.bias.data = layer.expansion.bias[kept]
+        layer.contraction.weight.data = contraction.T.contiguous()
+        layer.contraction.bias.data = bias
+        _, student_calls = _run(layer, student_calls, layer.expansion)
+    student.layers = nn.ModuleList(student.layers[number] for number in layers)
+    sizes = msgspec.structs.replace(weights.architecture, layers=len(layers), inner_width=inner_width)
+    return weights._replace(architecture=sizes, arrays=student.arrays())
+
+
+class Imitator(EncoderAdapter):
+    """A shrunk encoder whose loss has a further term: how far its states are from its teacher's.
+
+    The distance is the one that the classifiers see, |(states @ to_teacher + offset - teacher's) @ slots|^2.
+    """
+
+    def imitate(self, teacher: Model, layers: Sequence[int], inner_width: int, sample: list[Words]) -> None:
+        """Starts as a part of the teacher. `sample` is some batches of sentences."""
+        self._teacher = teacher.adapter
+        weights = EncoderWeights.from_tensors(teacher.adapter.tensors())
+        cutter = PieceCutter(weights.tokenizer_json, weights.architecture, self.settings.pieces_per_word)
+        self.load(shrunk(weights, layers, inner_width, [cutter(words) for words in sample]).tensors())
+
+        own = torch.tensor(np.concatenate([self.encode(words) for words in sample]))
+        wanted = torch.tensor(np.concatenate([self._teacher.encode(words) for words in sample]))
+        _, self._to_teacher, self._offset = regression(own, wanted, own.shape[1])
+
+        dense_parts = [classifier.dense for classifier in teacher.classifiers.values() if classifier.dense]
+        slots = torch.cat([torch.tensor(dense.slots).flatten(1) for dense in dense_parts], dim=1)
+        spread = (wanted @ slots).var(0).sum()
+        self._metric = slots @ slots.T / spread
+
+    def rewired(self, dense: DenseWeights) -> DenseWeights:
+        """One of the teacher's dense parts, made to read our states."""
+        slots = np.tensordot(self._to_teacher.numpy(), dense.slots, 1)
+        shift = np.tensordot(self._offset.numpy(), dense.slots, 1)  # [anchors, hidden]
+        return replace(dense, slots=slots, bias=dense.bias + shift.sum(0), ends=dense.ends - shift)
+
+    def encode(self, sentences: Words, training: bool = False) -> Dense | None:
+        states = super().encode(sentences, training)
+        if training:
+            wanted = torch.tensor(self._teacher.encode(sentences))
+            error = states.detach() @ self._to_teacher + self._offset - wanted
+            slope = 2 * error @ self._metric @ self._to_teacher.T
+            pull = IMITATION * slope / self.settings.batch_words
+            states.register_hook(lambda gradient: gradient + pull)
+        return states
