@@ -95,17 +95,22 @@ def _decompressed(file: BinaryIO) -> BinaryIO:
 
 
 def write_text(pieces: Iterable[str], path: StrPath) -> None:
-    """Write UTF-8: to stdout piece by piece, or to a whole file, compressed if its suffix says so."""
+    """As `write_bytes`, in UTF-8."""
+    write_bytes(map(str.encode, pieces), path)
+
+
+def write_bytes(pieces: Iterable[bytes], path: StrPath) -> None:
+    """Write to stdout piece by piece, or to a whole file, compressed if its suffix says so."""
     if is_standard_stream(path):
         with _write_errors("<stdout>"):
             sys.stdout.flush()
             for piece in pieces:
-                sys.stdout.buffer.write(piece.encode())
+                sys.stdout.buffer.write(piece)
                 sys.stdout.buffer.flush()
         return
     with atomic_path(path) as temporary, xopen(temporary, "wb", threads=0) as file:
         for piece in pieces:
-            file.write(piece.encode())
+            file.write(piece)
 
 
 def make_folder(folder: Path) -> None:

@@ -6,7 +6,7 @@ from itertools import repeat
 from urllib.parse import unquote
 
 from dparse_nlp.corpora.layouts import CONLL09, UP_ENGLISH, UP_OTHER, Layout
-from dparse_nlp.corpora.limits import HEADS, IDS
+from dparse_nlp.corpora.limits import HEADS, IDS, NUMERALS
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Argument, Frame, Source, Span
 from dparse_nlp.errors import DparseError
 
@@ -20,6 +20,7 @@ VERB = "V"
 BLANKS = frozenset({EMPTY, "-"})
 MISC_KEYS = ("Frame=", "Args=", "ArgSpans=")
 ESCAPES = str.maketrans({"%": "%25", "|": "%7C", ",": "%2C", "=": "%3D"})
+_CACHED_LABELS = 1 << 14
 
 # The FILE:LINE of a word, from its index.
 Locate = Callable[[int], str]
@@ -205,10 +206,8 @@ def predicate_rows(frames: list[Frame] | None, words: int) -> dict[str, Sequence
     for frame in frames or ():
         index = frame.predicate - 1
         senses[index] = MARK if frame.sense == EMPTY else frame.sense
-        if frame.arguments:
-            heads[index] = "|".join(map(_spell_argument, frame.arguments))
-        if frame.spans:
-            spans[index] = "|".join(map(_spell_span, frame.spans))
+        heads[index] = _spelled_arguments(frame.arguments, "", "|") or EMPTY
+        spans[index] = _spelled_spans(frame.spans, "", "|") or EMPTY
     return {"UP:PRED": senses, "UP:ARGHEADS": heads, "UP:ARGSPANS": spans}
 
 
@@ -220,11 +219,9 @@ def misc_with(frames: list[Frame] | None, misc: Sequence[str]) -> Sequence[str]:
         return misc
     cells = list(misc)
     for frame in frames:
-        cell = f"Frame={_escape(frame.sense)}"
-        if frame.arguments:
-            cell += f"|Args={','.join(map(_spell_argument, frame.arguments))}"
-        if frame.spans:
-            cell += f"|ArgSpans={','.join(map(_spell_span, frame.spans))}"
+        arguments = _spelled_arguments(frame.arguments, "|Args=", ",")
+        spans = _spelled_spans(frame.spans, "|ArgSpans=", ",")
+        cell = f"Frame={_ESCAPED[frame.sense]}{arguments}{spans}"
         earlier = cells[frame.predicate - 1]
         cells[frame.predicate - 1] = cell if earlier == EMPTY else f"{earlier}|{cell}"
     return cells
@@ -236,16 +233,32 @@ def _without_frame(cell: str) -> str:
     return "|".join([item for item in cell.split("|") if not item.startswith(MISC_KEYS)]) or EMPTY
 
 
-@lru_cache(maxsize=1 << 14)
-def _spell_argument(argument: Argument) -> str:
-    return f"{_escape(argument.role)}:{argument.head}"
+def _spelled_arguments(arguments: Sequence[Argument], lead: str, separator: str) -> str:
+    """Empty if there are none. There are so few that a join would take longer."""
+    text = ""
+    for argument in arguments:
+        text = f"{text}{lead}{_ESCAPED[argument.role]}:{NUMERALS[argument.head]}"
+        lead = separator
+    return text
 
 
-@lru_cache(maxsize=1 << 14)
-def _spell_span(span: Span) -> str:
-    return f"{_escape(span.role)}:{span.first}-{span.last}"
+def _spelled_spans(spans: Sequence[Span], lead: str, separator: str) -> str:
+    text = ""
+    for span in spans:
+        text = f"{text}{lead}{_ESCAPED[span.role]}:{NUMERALS[span.first]}-{NUMERALS[span.last]}"
+        lead = separator
+    return text
 
 
-@lru_cache(maxsize=1 << 14)
-def _escape(label: str) -> str:
-    return label.translate(ESCAPES)
+class _Escaped(dict[str, str]):
+    """Gives a label as a cell spells it."""
+
+    def __missing__(self, label: str) -> str:
+        if len(self) >= _CACHED_LABELS:
+            self.clear()
+        is_plain = not ("%" in label or "|" in label or "," in label or "=" in label)
+        escaped = self[label] = label if is_plain else label.translate(ESCAPES)
+        return escaped
+
+
+_ESCAPED = _Escaped()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 
 from dparse_nlp.corpora.layouts import CONLLU, TEXT, Layout
@@ -63,7 +64,7 @@ def with_setting(
     """The lines with the comments that spell a setting, and those that valid CoNLL-U needs."""
     comments = []
     if setting.opens != as_read.opens or setting.document != as_read.document:
-        lines = [(above, line) for above, line in lines if not _OPENING.match(line)]
+        lines = lines and [(above, line) for above, line in lines if not _OPENING.match(line)]
         comments = _opening_comments(setting)
     sent_id = (0, f"# sent_id = {number}")
     text_comment = (0, f"# text = {text}")
@@ -143,8 +144,15 @@ def with_multiwords(
 ) -> list[OtherLine]:
     """The lines with these multiword tokens in place of those they had."""
     lines = [(words, line) for words, line in lines if line[0] == "#" or is_empty_node(line, layout)]
-    for multiword in multiwords:
-        cells = {"ID": f"{multiword.first}-{multiword.last}", "FORM": multiword.form, "MISC": multiword.misc}
-        row = "\t".join([cells.get(name, EMPTY) for name in row_columns(layout)])
-        lines.append((multiword.first - 1, row))
-    return sorted(lines, key=itemgetter(0))
+    spell = _multiword_format(row_columns(layout)).format
+    for first, last, form, misc in multiwords:
+        lines.append((first - 1, spell(first, last, form, misc)))
+    lines.sort(key=itemgetter(0))
+    return lines
+
+
+@lru_cache
+def _multiword_format(columns: tuple[str, ...]) -> str:
+    """A row with places for the fields of a Multiword."""
+    cells = {"ID": "{0}-{1}", "FORM": "{2}", "MISC": "{3}"}
+    return "\t".join(cells.get(name, EMPTY) for name in columns)

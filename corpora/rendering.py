@@ -63,13 +63,16 @@ def is_filled(column: Sequence[str]) -> bool:
 
 def _needs_comments(sentence: Sentence, source: Source, layout: Layout) -> bool:
     """Whether the source's lines do not spell the setting: it has changed, or they had no place for it."""
+    if sentence.setting != source.setting:
+        return True
     is_plain_source = not source.other_lines and source.layout.format in ("text", *WITHOUT_COMMENTS)
-    return sentence.setting != source.setting or (is_plain_source and layout.format not in WITHOUT_COMMENTS)
+    return is_plain_source and layout.format not in WITHOUT_COMMENTS
 
 
 def _overlay(sentence: Sentence, source: Source, layout: Layout) -> Columns:
-    columns = source.columns | {
-        "ID": NUMERALS[1 : len(sentence.forms) + 1],
+    words = len(sentence.forms)
+    columns: Columns = {
+        "ID": NUMERALS[1 : words + 1],
         "FORM": sentence.forms,
         "LEMMA": sentence.lemmas,
         "UPOS": sentence.upos,
@@ -79,8 +82,10 @@ def _overlay(sentence: Sentence, source: Source, layout: Layout) -> Columns:
         "DEPREL": sentence.deprels,
         "MISC": sentence.misc,
     }
+    if source.columns:
+        columns = source.columns | columns
     if "trees" in sentence.predicted:
-        columns["DEPS"] = columns["PHEAD"] = columns["PDEPREL"] = (EMPTY,) * len(sentence.forms)
+        columns["DEPS"] = columns["PHEAD"] = columns["PDEPREL"] = (EMPTY,) * words
     if layout.format == "conll09":
         _fill_automatic_columns(sentence, source, columns)
     return columns
@@ -112,11 +117,11 @@ def _other_lines(
     if "trees" in sentence.predicted and source.empty_nodes:
         # Empty nodes are valid only in the enhanced graph, which a new tree replaces.
         lines = [(above, line) for above, line in lines if not is_empty_node(line, source.layout)]
+    if spacing and holds_comments:
+        lines = with_setting(lines, sentence.setting, spacing.text, source.setting, number)
     multiwords = spacing.multiwords if spacing else sentence.multiwords
     if tuple(multiwords) != source.multiwords:
         lines = with_multiwords(lines, multiwords, source.layout)
-    if spacing and holds_comments:
-        return with_setting(lines, sentence.setting, spacing.text, source.setting, number)
     return lines
 
 
@@ -132,11 +137,11 @@ def _put_frames(
         columns["MISC"] = misc_with(frames if in_misc else None, columns["MISC"])
     if in_rows:
         columns.update(predicate_rows(frames, words))
-    if frames is None and (0, NOT_ANNOTATED) not in other_lines:
+    if frames is None:
         would_seem_annotated = (
             in_rows or layout == layouts.UP_OTHER or (in_misc and source.layout.format == "up")
         )
-        if would_seem_annotated:
+        if would_seem_annotated and (0, NOT_ANNOTATED) not in other_lines:
             other_lines.insert(0, (0, NOT_ANNOTATED))
     return role_columns(frames, words, layout) if layout.format in layouts.WITH_ROLE_COLUMNS else []
 

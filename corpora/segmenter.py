@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from functools import lru_cache
 
-from dparse_nlp.corpora.tokenizer import EMOTICON, TITLES, words_of
+from dparse_nlp.corpora.tokenizer import EMOTICON, TITLES, keeps_period, words_of
 
 CLOSERS = "\"'”’»“)]*"
 OPENERS = "\"'“‘«„([*¿¡"
@@ -20,6 +20,7 @@ STARTERS = frozenset(
     Please She So Thank Thanks That The Their Then There These They This Those We What When Where Which While
     Who Why Yes You Your""".split()
 )
+BEFORE_NUMBERS = ("no", "p", "fig")
 CONTEXT = 40
 
 
@@ -54,6 +55,11 @@ def _is_last_chunk(chunk: str) -> bool:
 
 def _is_boundary(before: str, after: str) -> bool:
     *earlier, chunk = before.rsplit(None, 1)
+    # Most sentences end in a plain word and a period, which all that follows would let pass.
+    stem = chunk[:-1]
+    is_plain = stem.isalpha() and not keeps_period(stem) and stem.lower() not in BEFORE_NUMBERS
+    if is_plain and chunk[-1] == "." and after[0].isalnum():
+        return True
     if after[0] in ".,;:!?)]”»" or FACE.match(after):
         return False
     following = after.lstrip(OPENERS)
@@ -83,7 +89,7 @@ def _is_boundary(before: str, after: str) -> bool:
     stem = bare[:-1].lstrip(OPENERS)
     if stem.isdigit() and len(stem) < 3:
         return bool(earlier) and not is_lower  # A list's number, or an ordinal.
-    return not (stem.lower() in ("no", "p", "fig") and following[:1].isdigit())
+    return not (stem.lower() in BEFORE_NUMBERS and following[:1].isdigit())
 
 
 def _first_word(text: str) -> str:

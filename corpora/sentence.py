@@ -143,8 +143,10 @@ class Sentence:
     setting: Setting = field(default=NO_SETTING, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        self.feats = self.feats or (EMPTY,) * len(self.forms)
-        self.misc = self.misc or (EMPTY,) * len(self.forms)
+        if not (self.feats and self.misc):
+            blank = (EMPTY,) * len(self.forms)
+            self.feats = self.feats or blank
+            self.misc = self.misc or blank
 
     @classmethod
     def from_forms(cls, forms: list[str]) -> Sentence:

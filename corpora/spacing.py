@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from dparse_nlp.corpora.sentence import EMPTY, Multiword, Sentence, Token
 
@@ -52,7 +52,8 @@ def spelled(tokens: Iterable[Token]) -> str:
     return "".join(pieces[:-1])
 
 
-class Spacing(NamedTuple):
+@dataclass(slots=True)
+class Spacing:
     """A sentence's white space as CoNLL-U holds it."""
 
     misc: Sequence[str]
@@ -89,12 +90,13 @@ def spacing_of(sentence: Sentence, before_break: bool = False) -> Spacing:
 def _with_spaces_after(sentence: Sentence) -> Spacing:
     """The common case, in which `SpaceAfter=No` already says all about the spaces between the tokens."""
     setting = sentence.setting
-    misc = list(sentence.misc)
-    multiwords = list(sentence.multiwords)
+    misc = sentence.misc
+    multiwords = sentence.multiwords
     if multiwords and multiwords[-1].last == len(misc):
-        multiwords[-1] = multiwords[-1]._replace(misc=_respaced(multiwords[-1].misc, setting.spaces_after))
-    else:
-        misc[-1] = _respaced(misc[-1], setting.spaces_after)
+        last = multiwords[-1]
+        multiwords = [*multiwords[:-1], last._replace(misc=_respaced(last.misc, setting.spaces_after))]
+    elif setting.spaces_after != " " or misc[-1] != EMPTY:
+        misc = [*misc[:-1], _respaced(misc[-1], setting.spaces_after)]
     return Spacing(misc, multiwords, setting.text)
 
 

@@ -47,16 +47,20 @@ def sentences_of(passage: Passage, cuts: Sequence[Cut]) -> list[Sentence]:
     plain = passage.plain
     before = passage.text[: cuts[0].start]
     opens = passage.opens
-    line = passage.line
-    counted = 0
     sentences = []
-    next_starts = [*(cut.start for cut in cuts[1:]), len(plain)]
-    for (start, end, forms, misc, multiwords, offsets), next_start in zip(cuts, next_starts, strict=True):
-        line += line_ends(plain[counted:start])
-        counted = start
+    next_starts = [cut.start for cut in cuts[1:]] + [len(plain)]
+    for cut, next_start, place in zip(cuts, next_starts, _places(passage, cuts), strict=False):
+        start, end, forms, misc, multiwords, offsets = cut
         if offsets is not None:
             offsets = [(passage.start + first, passage.start + last) for first, last in offsets]
-        setting = Setting(
+        blank = [EMPTY] * len(forms)
+        sentence = Sentence(forms, blank, blank.copy(), blank.copy(), [NO_HEAD] * len(forms), blank.copy())
+        sentence.predicted = _PREDICTED
+        sentence.place = place
+        sentence.source = _SOURCE
+        sentence.misc = misc
+        sentence.multiwords = multiwords
+        sentence.setting = Setting(
             plain[start:end],
             passage.start + start,
             offsets,
@@ -66,25 +70,24 @@ def sentences_of(passage: Passage, cuts: Sequence[Cut]) -> list[Sentence]:
             passage.paragraph,
             opens,
         )
-        blank = [EMPTY] * len(forms)
-        sentence = Sentence(
-            forms,
-            lemmas=blank,
-            upos=blank.copy(),
-            xpos=blank.copy(),
-            heads=[NO_HEAD] * len(forms),
-            deprels=blank.copy(),
-            predicted=_PREDICTED,
-            place=f"{passage.name}:{line}",
-            source=_SOURCE,
-            misc=misc,
-            multiwords=multiwords,
-            setting=setting,
-        )
         sentences.append(sentence)
         before = ""
         opens = None
     return sentences
+
+
+def _places(passage: Passage, cuts: Sequence[Cut]) -> list[str]:
+    """The "FILE:LINE" of each sentence."""
+    if not line_ends(passage.text[: cuts[-1].start]):
+        return [passage.place] * len(cuts)
+    places = []
+    line = passage.line
+    counted = 0
+    for cut in cuts:
+        line += line_ends(passage.text[counted : cut.start])
+        counted = cut.start
+        places.append(f"{passage.name}:{line}")
+    return places
 
 
 def warn_of_endless_sentence(passage: Passage, start: int) -> None:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from dparse_nlp.corpora import layouts
-from dparse_nlp.corpora.files import StrPath, write_text
+from dparse_nlp.corpora.files import StrPath, write_bytes
 from dparse_nlp.corpora.frames import misc_with
 from dparse_nlp.corpora.layouts import WITHOUT_COMMENTS, Layout
 from dparse_nlp.corpora.rendering import NO_SOURCE, is_filled, render
@@ -24,15 +24,15 @@ _COLUMNS_OF_LAYERS = {"tags": ["LEMMA", "UPOS", "XPOS"], "feats": ["FEATS"], "tr
 class Piece(NamedTuple):
     """A stretch of an output. Any process can render one."""
 
-    text: str
+    utf8: bytes
     words: int
     layout: Layout
     # What the layout could not hold, each with the place of the first sentence that had it.
     lost: dict[str, str]
     # Whether its first sentence opens a document or a paragraph.
     opens: bool = False
-    # The text to write instead if the next piece opens one.
-    text_before_break: str | None = None
+    # What to write instead if the next piece opens one.
+    utf8_before_break: bytes | None = None
 
 
 def write(sentences: Iterable[Sentence], path: StrPath, *, format: str | None = None) -> None:
@@ -49,7 +49,8 @@ def _piece_each(sentences: Iterable[Sentence], format: str | None) -> Iterator[P
 
 def render_piece(sentences: Sequence[Sentence], layout: Layout, first_number: int) -> Piece:
     lost: dict[str, str] = {}
-    texts: list[str] = []
+    # Each is encoded alone, since most are ASCII, which is only copied.
+    texts: list[bytes] = []
     words = 0
     # The last sentence's text if a break follows it, where that makes a difference.
     before_break = None
@@ -58,46 +59,46 @@ def render_piece(sentences: Sequence[Sentence], layout: Layout, first_number: in
             lost.setdefault(what, sentence.place or "output")
         if before_break and sentence.setting.opens:
             texts[-1] = before_break
-        texts.append(render(sentence, layout, number))
+        texts.append(render(sentence, layout, number).encode())
         words += len(sentence.forms)
         before_break = None if sentence.setting.spaces_after else _text_before_break(sentence, layout, number)
     opens = bool(sentences and sentences[0].setting.opens)
     if before_break:
-        before_break = "".join([*texts[:-1], before_break])
-    return Piece("".join(texts), words, layout, lost, opens, before_break)
+        before_break = b"".join([*texts[:-1], before_break])
+    return Piece(b"".join(texts), words, layout, lost, opens, before_break)
 
 
-def _text_before_break(sentence: Sentence, layout: Layout, number: int) -> str | None:
+def _text_before_break(sentence: Sentence, layout: Layout, number: int) -> bytes | None:
     is_as_read = sentence.setting == (sentence.source or NO_SOURCE).setting
     if is_as_read or layout.format == "jsonl" or "MISC" not in layout.columns:
         return None
-    return render(sentence, layout, number, before_break=True)
+    return render(sentence, layout, number, before_break=True).encode()
 
 
 def write_pieces(pieces: Iterable[Piece], path: StrPath) -> None:
     """One write for each piece, and one warning for each kind of loss."""
-    write_text(_texts(_warn_of_losses(pieces)), path)
+    write_bytes(_texts(_warn_of_losses(pieces)), path)
 
 
-def _texts(pieces: Iterable[Piece]) -> Iterator[str]:
+def _texts(pieces: Iterable[Piece]) -> Iterator[bytes]:
     """The pieces' texts. One that depends on the next piece waits for it."""
     waiting = None
     try:
         for piece in pieces:
             if waiting and piece.words:
-                yield (piece.opens and waiting.text_before_break) or waiting.text
+                yield (piece.opens and waiting.utf8_before_break) or waiting.utf8
                 waiting = None
-            if piece.text_before_break:
+            if piece.utf8_before_break:
                 waiting = piece
             else:
-                yield piece.text
+                yield piece.utf8
     except DparseError:
         # A stream gets all that stood before the fault.
         if waiting:
-            yield waiting.text
+            yield waiting.utf8
         raise
     if waiting:
-        yield waiting.text
+        yield waiting.utf8
 
 
 def _warn_of_losses(pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -38,7 +38,7 @@ def noted_load(path, device):
 
 def hanging(*arguments):
     for outcome in parse_parts(*arguments):
-        if "Poison" in outcome.rendered.piece.text:
+        if b"Poison" in outcome.rendered.piece.utf8:
             os._exit(1)
         yield outcome
         try:

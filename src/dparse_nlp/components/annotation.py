@@ -76,7 +76,9 @@ class Annotation:
         """The batch's sentences, with the answers in place of what they had."""
         originals = self.batch.sentences
         extents = [slice(start, end) for start, end in pairwise(self.batch.starts.tolist())]
+        # The words of raw text are predicted before there is a batch.
         predicted = frozenset(self.predicted)
+        with_words = predicted | {"words"}
 
         def values_of(name: str) -> Iterable[Any]:
             if name in self.by_word:
@@ -84,8 +86,7 @@ class Annotation:
             if name in self.by_sentence:
                 return self.by_sentence[name]
             if name == "predicted":
-                # The words of raw text are predicted before there is a batch.
-                return (predicted | (sentence.predicted & {"words"}) for sentence in originals)
+                return [with_words if "words" in sentence.predicted else predicted for sentence in originals]
             if name == "confidence":
                 return repeat(None)
             return map(attrgetter(name), originals)

@@ -44,11 +44,11 @@ class Table(NamedTuple):
     def numbered(self, sentences_before: int) -> Piece:
         if not self.marker:
             return self.piece
-        first, *others = self.piece.text.split(self.marker)
-        renumbered = [
-            f"{sentences_before + int(text[:_LOCAL_DIGITS])}{text[_LOCAL_DIGITS:]}" for text in others
-        ]
-        return self.piece._replace(text="".join([first, *renumbered]))
+        first, *others = self.piece.utf8.split(self.marker.encode())
+        parts = [first]
+        for part in others:
+            parts += b"%d" % (sentences_before + int(part[:_LOCAL_DIGITS])), part[_LOCAL_DIGITS:]
+        return self.piece._replace(utf8=b"".join(parts))
 
 
 def _is_of_named_text(sentence: Sentence) -> bool:

@@ -163,7 +163,7 @@ def _without_exact_spaces(line: str) -> str:
 
 def _written(sentences: list[Sentence], target: NamedFormat) -> str:
     if target.name == "conllu":
-        return render_piece(sentences, layouts.CONLLU, 1).text
+        return render_piece(sentences, layouts.CONLLU, 1).utf8.decode()
     if target.name == "plaintext" and "normalized_spaces" not in target.options:
         return "".join(map(_as_typed, sentences))
     marks_paragraphs = target.name == "plaintext" or "paragraphs" in target.options
