@@ -13,55 +13,53 @@ FEATURE_BITS = 37
 NUMBER_BITS = 26
 FEATURE_MASK = (1 << FEATURE_BITS) - 1
 NUMBER_MASK = (1 << NUMBER_BITS) - 1
+_BUCKET_BITS = BUCKET.bit_length() - 1
 _LOOK_AHEAD = 48
 
 
 @kernel
-def home_of(slots: Array, feature: int) -> int:
+def _home_of(slots: Array, feature: int) -> int:
     """The first slot of the feature's bucket, a cache line that is searched in one step."""
     return feature * BUCKET & (len(slots) - 1)
 
 
 @kernel
-def number_of(slots: Array, feature: int) -> int:
-    """A feature's number, or -1. Whether it is known cannot be predicted, so that takes no branch."""
-    start = home_of(slots, feature)
-    wanted = (feature & FEATURE_MASK) << NUMBER_BITS
-    place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
-    while slots[np.uint64(start + BUCKET - 1)] >= 0 and place == BUCKET:
+def _search(slots: Array, feature: int) -> tuple[int, int]:
+    """The first bucket that holds the feature or has room for it, and its place there or else BUCKET."""
+    start = _home_of(slots, feature)
+    while True:
+        place = find_in_bucket(slots, start, ~NUMBER_MASK, (feature & FEATURE_MASK) << NUMBER_BITS)
+        # Whether a feature is known cannot be predicted, so one branch stands for "found, or has room".
+        if not place & BUCKET & ~(slots[np.uint64(start + BUCKET - 1)] >> 63):
+            return start, place
         start = (start + BUCKET) & (len(slots) - 1)
-        place = find_in_bucket(slots, start, ~NUMBER_MASK, wanted)
-    # All bits are set, as in -1, if the bucket lacks it or it is itself the -1 of an unused cell.
-    absent = -np.int64(place // BUCKET) | feature >> 63
-    return slots[np.uint64(start + (place & BUCKET - 1))] & NUMBER_MASK | absent  # type: ignore[no-any-return]
 
 
 @kernel
 def _lookup(slots: Array, features: Array, numbers: Array) -> None:
-    last = len(features) - 1
-    for i in range(len(features)):
-        prefetch(slots, home_of(slots, features[np.uint64(min(i + _LOOK_AHEAD, last))]))
-        numbers[i] = number_of(slots, features[i])
+    count = len(features)
+    for i in range(-_LOOK_AHEAD, count):
+        if i + _LOOK_AHEAD < count:
+            prefetch(slots, _home_of(slots, features[i + _LOOK_AHEAD]))
+        if i >= 0:
+            start, place = _search(slots, features[i])
+            # All bits are set, as in -1, if the bucket lacks it or it is itself the -1 of an unused cell.
+            absent = -(place >> _BUCKET_BITS) | features[i] >> 63
+            numbers[i] = slots[np.uint64(start + (place & BUCKET - 1))] & NUMBER_MASK | absent
 
 
 @kernel
-def _add(slots: Array, features: Array, size: int, known: Array, counts: Array) -> int:
-    last = len(features) - 1
+def _add(slots: Array, features: Array, size: int, counts: Array) -> int:
     for i in range(len(features)):
-        prefetch(slots, home_of(slots, features[min(i + _LOOK_AHEAD, last)]))
+        prefetch(slots, _home_of(slots, features[min(i + _LOOK_AHEAD, len(features) - 1)]))
         if features[i] < 0:
             continue
-        feature = features[i] & FEATURE_MASK
-        number = number_of(slots, feature)
-        if number < 0:
-            start = home_of(slots, feature)
-            while slots[start + BUCKET - 1] >= 0:
-                start = (start + BUCKET) & (len(slots) - 1)
-            slots[start + find_in_bucket(slots, start, -1, -1)] = feature << NUMBER_BITS | size
-            number = size
-            known[number] = feature
+        start, place = _search(slots, features[i])
+        if place == BUCKET:
+            place = find_in_bucket(slots, start, -1, -1)
+            slots[start + place] = (features[i] & FEATURE_MASK) << NUMBER_BITS | size
             size += 1
-        counts[number] += 1
+        counts[slots[start + place] & NUMBER_MASK] += 1
     return size
 
 
@@ -71,8 +69,10 @@ def _empty_slots(count: int) -> Array:
     return slots
 
 
-def flat(features: Array) -> Array:
-    return np.require(features, np.int64, ["C", "W"]).reshape(-1)
+def _flat(features: Array) -> Array:
+    """In the one form that the kernels are compiled for."""
+    flat = np.ascontiguousarray(features, np.int64).reshape(-1)
+    return flat if flat.flags.writeable else flat.copy()
 
 
 class FeatureIndex:
@@ -80,9 +80,8 @@ class FeatureIndex:
 
     def __init__(self, features: Array | None = None) -> None:
         self._size = 0
-        self._features = np.zeros(0, np.int64)
-        self._counts = np.zeros(0, np.int64)
-        self.slots = _empty_slots(0)
+        self._counts = np.zeros(0, np.uint32)
+        self._slots = _empty_slots(0)
         if features is not None:
             self.add(features)
 
@@ -91,11 +90,14 @@ class FeatureIndex:
 
     @property
     def features(self) -> Array:
-        return self._features[: self._size]
+        filled = self._slots[self._slots >= 0]
+        features = np.empty(self._size, np.int64)
+        features[filled & NUMBER_MASK] = filled >> NUMBER_BITS
+        return features
 
     @property
     def counts(self) -> Array:
-        return self._counts[: self._size]
+        return self._counts[: self._size].astype(np.int64)
 
     def add(self, features: Array) -> None:
         needed = self._size + features.size
@@ -103,23 +105,22 @@ class FeatureIndex:
             raise DparseError(
                 f"more than {NUMBER_MASK:,} distinct features; use less data or fewer templates"
             )
-        if needed > len(self._features):
+        if needed > len(self._counts):
             self._grow(capacity=1 << needed.bit_length())
-        self._size = _add(self.slots, flat(features), self._size, self._features, self._counts)
+        self._size = _add(self._slots, _flat(features), self._size, self._counts)
 
     def _grow(self, capacity: int) -> None:
         known = self.features
         counts = self.counts
-        self._features = np.zeros(capacity, np.int64)
-        self._counts = np.zeros(capacity, np.int64)
-        self.slots = _empty_slots(2 * capacity)
-        _add(self.slots, known, 0, self._features, self._counts)
+        self._counts = np.zeros(capacity, np.uint32)
+        self._slots = _empty_slots(2 * capacity)
+        _add(self._slots, known, 0, self._counts)
         self._counts[: self._size] = counts
 
     def lookup(self, features: Array) -> Array:
         """Each feature's number, or -1, in an int32 array of the same shape."""
         numbers = np.empty(features.shape, np.int32)
-        _lookup(self.slots, flat(features), numbers.reshape(-1))
+        _lookup(self._slots, _flat(features), numbers.reshape(-1))
         return numbers
 
     def frequent(self, min_count: int) -> FeatureIndex:

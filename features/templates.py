@@ -17,7 +17,7 @@ from dparse_nlp.errors import DparseError, nearest
 from dparse_nlp.features.index import FEATURE_BITS
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Samples
-from dparse_nlp.features.simd import LANES, add_product
+from dparse_nlp.features.simd import HASH_LANES, multiply_shift
 from dparse_nlp.features.words import COLUMN, NO_WORD, POSITION, REMAINING, Batch
 
 MAX_ATOMS = 5
@@ -27,15 +27,13 @@ NO_MEMBER = NO_WORD
 _NO_FEATURE = -1
 _ATOM = re.compile(r"(\w+)(?:\[([-+]?\d{1,2})\])?\.(\w+)")
 _JOINT = re.compile(r"(?<!\[)\+")
-_BLOCK = LANES
 _LEXICAL = {COLUMN[name] for name in ("form", "cased", "lemma", "sense")}
 
 # The `node` of an atom that is a fact.
 _FACT = -1
-# The columns of a program's `atoms`, of its `bags`, and the one of its `factors` after the multipliers.
+# The columns of a program's `atoms`, and of its `bags`.
 _NODE, _OFFSET, _COLUMN = range(3)
 _MEMBER_FEATURE, _MEMBER_ATOM, _FIRST_FEATURE = range(3)
-_SALT = MAX_ATOMS
 
 
 @dataclass(frozen=True)
@@ -59,23 +57,24 @@ def _random_words(text: str, count: int) -> list[int]:
 
 
 @kernel
-def _read_atom(table: Array, nodes: Array, facts: Array, atom: Array, values: Array) -> None:
-    # Unsigned indices spare numba the test for negative ones.
-    node = np.uint32(atom[_NODE])
-    column = np.uint32(atom[_COLUMN])
-    offset = atom[_OFFSET]
-    if atom[_NODE] == _FACT:
-        for row in range(len(nodes)):
-            values[row] = np.uint32(facts[row, column])
-    elif offset == 0:
-        for row in range(len(nodes)):
-            values[row] = table[nodes[row, node], column]
-    else:
-        for row in range(len(nodes)):
-            word = nodes[row, node]
-            room = table[word, POSITION if offset < 0 else REMAINING]
-            is_inside = (word >= 0) & (abs(offset) <= room)
-            values[row] = table[word + offset if is_inside else NO_WORD, column]
+def _read_atoms(table: Array, nodes: Array, facts: Array, atoms: Array, values: Array) -> None:
+    for atom in range(len(atoms)):
+        # Unsigned indices spare numba the test for negative ones.
+        node = np.uint32(atoms[atom, _NODE])
+        column = np.uint32(atoms[atom, _COLUMN])
+        offset = atoms[atom, _OFFSET]
+        if atoms[atom, _NODE] == _FACT:
+            for row in range(len(nodes)):
+                values[atom, row] = facts[row, column]
+        elif offset == 0:
+            for row in range(len(nodes)):
+                values[atom, row] = table[nodes[row, node], column]
+        else:
+            for row in range(len(nodes)):
+                word = nodes[row, node]
+                room = table[word, POSITION if offset < 0 else REMAINING]
+                is_inside = (word >= 0) & (abs(offset) <= room)
+                values[atom, row] = table[word + offset if is_inside else NO_WORD, column]
 
 
 @kernel
@@ -86,7 +85,7 @@ def _blank_unused_members(nodes: Array, facts: Array, atoms: Array, bags: Array,
         first = bags[member, _FIRST_FEATURE]
         node = atoms[bags[member, _MEMBER_ATOM], _NODE]
         column = atoms[bags[member, _MEMBER_ATOM], _COLUMN]
-        for row in range(len(features)):
+        for row in range(len(nodes)):
             is_unused = facts[row, column] == NO_MEMBER if node == _FACT else nodes[row, node] == NO_WORD
             if not is_unused:
                 for earlier in range(first, feature):
@@ -104,28 +103,17 @@ def _extract(
     values: Array,
     features: Array,
 ) -> None:
-    """Fill `features` a block of rows at a time, so that the inner loops fill whole registers.
-
-    `values` is room for [atoms + 1, block]: each atom's values, and the running sums.
-    """
+    """Fill `features`, which has room for whole blocks of rows. `values` is room for [atoms, block]."""
     atoms, parts, factors, bags = program
-    totals = values[len(atoms)]
-    for start in range(0, len(nodes), _BLOCK):
-        end = min(start + _BLOCK, len(nodes))
-        for atom in range(len(atoms)):
-            _read_atom(table, nodes[start:end], facts[start:end], atoms[atom], values[atom])
-        block = features[start:end]
+    for start in range(0, len(nodes), HASH_LANES):
+        own_nodes = nodes[start : start + HASH_LANES]
+        own_facts = facts[start:]
+        block = features[start:]
+        _read_atoms(table, own_nodes, own_facts, atoms, values)
         # Multiply-shift hashing (Dietzfelbinger 1996): the top bits of salt + sum(multiplier * value).
         for feature in range(len(parts)):
-            for row in range(_BLOCK):
-                totals[row] = factors[feature, _SALT]
-            for part in range(MAX_ATOMS):
-                if not factors[feature, part]:
-                    break
-                add_product(totals, factors[feature, part], values[parts[feature, part]])
-            for row in range(len(block)):
-                block[row, feature] = totals[row] >> np.uint64(64 - FEATURE_BITS)
-        _blank_unused_members(nodes[start:end], facts[start:end], atoms, bags, block)
+            multiply_shift(values, parts[feature], factors[feature], 64 - FEATURE_BITS, block, feature)
+        _blank_unused_members(own_nodes, own_facts, atoms, bags, block)
 
 
 class Templates:
@@ -135,9 +123,10 @@ class Templates:
         self.texts = list(dict.fromkeys(texts))
         self.vocabulary = vocabulary
         atom_numbers: dict[_Atom, int] = {}
-        # For each feature of a row: its atoms, and their multipliers and its salt. The first is the bias.
-        parts = [[0] * MAX_ATOMS]
-        factors = [[0] * MAX_ATOMS + _random_words("", 1)]
+        # For each feature of a row: where its atoms end and those atoms, and its salt and their multipliers.
+        # The first is the bias.
+        parts = [[1] + [0] * MAX_ATOMS]
+        factors = [_random_words("", 1) + [0] * MAX_ATOMS]
         lexical = [False]
         bags: list[tuple[int, int, int]] = []
         for text in self.texts:
@@ -145,7 +134,7 @@ class Templates:
             if len(choices) > MAX_ATOMS:
                 raise DparseError(f"the template {text!r} has more than {MAX_ATOMS} parts; drop some")
             padding = [0] * (MAX_ATOMS - len(choices))
-            salt, *multipliers = _random_words(text, 1 + len(choices))
+            own_factors = _random_words(text, 1 + len(choices))
             bag = max(choices, key=len)
             first_feature = len(parts)
             for place, member in enumerate(bag):
@@ -153,12 +142,12 @@ class Templates:
                 numbers = [atom_numbers.setdefault(atom, len(atom_numbers)) for atom in chosen]
                 if len(bag) > 1:
                     bags.append((len(parts), atom_numbers[member], first_feature))
-                parts.append(numbers + padding)
-                factors.append([*multipliers, *padding, salt])
+                parts.append([1 + len(numbers), *numbers, *padding])
+                factors.append(own_factors + padding)
                 lexical.append(any(atom.node != _FACT and atom.column in _LEXICAL for atom in chosen))
         self._program = (
             np.array(list(atom_numbers), np.int32).reshape(-1, len(_Atom._fields)),
-            np.array(parts, np.uint32),
+            np.array(parts, np.int64),
             np.array(factors, np.uint64),
             np.array(bags, np.int32).reshape(-1, _FIRST_FEATURE + 1),
         )
@@ -189,7 +178,8 @@ class Templates:
         """`nodes` holds word numbers and `facts` integers, in the vocabulary's order."""
         nodes = np.ascontiguousarray(nodes, np.int32)
         facts = nodes if facts is None else facts
-        features = np.empty((len(nodes), len(self)), np.int64)
-        values = np.empty((self._atom_count + 1, _BLOCK), np.uint64)
+        rows = len(nodes)
+        features = np.empty((rows + -rows % HASH_LANES, len(self._lexical)), np.int64)
+        values = np.empty((self._atom_count, HASH_LANES), np.uint32)
         _extract(batch.table, nodes, facts, self._program, values, features)
-        return Samples(features, nodes[:, : self.vocabulary.anchors], batch, self._lexical)
+        return Samples(features[:rows], nodes[:, : self.vocabulary.anchors], batch, self._lexical)

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
-import zlib
-from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.spelling import SPELLING as SPELLING
+from dparse_nlp.features.spelling import Words, write_spellings
+from dparse_nlp.features.spelling import hash_text as hash_text
+from dparse_nlp.features.spelling import hash_texts as hash_texts
+from dparse_nlp.features.spelling import normalize as normalize
+from dparse_nlp.features.spelling import shape as shape
 
-SPELLING = (
-    *("form", "cased", "shape", "capital", "prefix1", "prefix2", "prefix3"),
-    *("suffix1", "suffix2", "suffix3", "suffix4", "suffix5"),
-)
 ATTRIBUTES = (
     *SPELLING,
     *("position", "remaining"),  # How many words come before and after it.
@@ -43,80 +42,15 @@ ROOT = -2
 NO_WORD = -1
 
 CACHED_TYPES = 1 << 16
-_PLAIN = str.maketrans("‘’“”123456789", "''\"\"000000000")
-_LONG_RUN = re.compile(r"(.)\1\1+")
-
-
-@lru_cache(CACHED_TYPES)
-def hash_text(text: str) -> int:
-    """The 32-bit value of an attribute. Stored models depend on it, and on `normalize` and `shape`."""
-    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
-
-
-def hash_texts(texts: Iterable[str]) -> Array:
-    return np.fromiter(map(hash_text, texts), np.uint32)
-
-
-def normalize(form: str) -> str:
-    """Lower case, straight quotes, and 0 for every digit."""
-    return form.lower().translate(_PLAIN)
-
-
-class _ShapeOfCharacter(dict[int, str]):
-    """A table for `str.translate`, which fills as characters turn up."""
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code).translate(_PLAIN)
-        self[code] = "X" if character.isupper() else "x" if character.isalpha() else character
-        return self[code]
-
-
-_SHAPES = _ShapeOfCharacter()
-
-
-def shape(form: str) -> str:
-    """`McCoy-7` gives `XxXxx-0`."""
-    return _LONG_RUN.sub(r"\1\1", form.translate(_SHAPES))
-
-
-def _packed_hashes(*texts: str) -> bytes:
-    return array("I", [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts]).tobytes()
-
-
-# Most new words begin, end and are shaped as others before them, so these parts have caches of their own.
-@lru_cache(CACHED_TYPES)
-def _shape_attributes(classes: str) -> bytes:
-    outline = shape(classes)
-    return _packed_hashes(outline, outline[:2])
-
-
-@lru_cache(CACHED_TYPES)
-def _prefix_attributes(start: str) -> bytes:
-    return _packed_hashes(start[:1], start[:2], start)
-
-
-@lru_cache(CACHED_TYPES)
-def _short_suffix_attributes(end: str) -> bytes:
-    return _packed_hashes(end[-1:], end[-2:], end)
-
-
-@lru_cache(CACHED_TYPES)
-def _spelling(form: str) -> bytes:
-    """The form's SPELLING attributes, packed."""
-    plain = normalize(form)
-    return (
-        _packed_hashes(plain, form)
-        + _shape_attributes(form.translate(_SHAPES))
-        + _prefix_attributes(plain[:3])
-        + _short_suffix_attributes(plain[-3:])
-        + _packed_hashes(plain[-4:], plain[-5:])
-    )
+_END_ROWS = hash_texts(["\troot", "\tnone"])[:, None]
 
 
 def spellings(text: Iterable[Sequence[str]]) -> Array:
     """[words, SPELLING], for the words of all the sentences."""
-    packed = b"".join(map(_spelling, chain.from_iterable(text)))
-    return np.frombuffer(packed, np.uint32).reshape(-1, len(SPELLING))
+    words = Words.of(list(chain.from_iterable(text)))
+    table = np.empty((len(words.starts), len(SPELLING)), np.uint32)
+    write_spellings(words, table)
+    return table
 
 
 def tag_attributes(upos: str, xpos: str) -> tuple[int, int, int]:
@@ -132,8 +66,8 @@ TAG_COLUMNS = slice(COLUMN["tag"], COLUMN["verbal"] + 1)
 
 def spans(starts: Array, lengths: Array) -> Array:
     """The ranges `start:start + length`, one after another."""
-    ends = np.cumsum(lengths)
-    numbers: Array = np.arange(lengths.sum()) + np.repeat(starts - (ends - lengths), lengths)
+    shifts = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    numbers: Array = np.arange(len(shifts)) + shifts
     return numbers
 
 
@@ -150,18 +84,29 @@ class Batch:
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], domain: int = 0) -> Batch:
-        lengths = np.fromiter(map(len, sentences), np.int64)
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        table = np.zeros((starts[-1] + 2, len(ATTRIBUTES)), np.uint32)
-        table[ROOT] = hash_text("\troot")
-        table[NO_WORD] = hash_text("\tnone")
-        table[:ROOT, : len(SPELLING)] = spellings(sentence.forms for sentence in sentences)
-        positions = spans(np.zeros_like(lengths), lengths)
-        table[:ROOT, POSITION] = positions
-        table[:ROOT, REMAINING] = np.repeat(lengths, lengths) - positions - 1
-        heads = np.zeros(starts[-1], np.int32)
-        domains = np.full(len(sentences), domain, np.int8)
-        return cls(sentences, starts, table, heads, domains, np.ones(len(sentences), np.float32))
+        forms = [sentence.forms for sentence in sentences]
+        words = Words.of(list(chain.from_iterable(forms)))
+        batch = cls.of_spans(*words, np.fromiter(map(len, forms), np.int64, len(forms)))
+        batch.sentences = sentences
+        batch.domains[:] = domain
+        return batch
+
+    @classmethod
+    def of_spans(cls, text: str, starts: Array, ends: Array, lengths: Array) -> Batch:
+        """Of the words `text[start:end]`, in rows of these `lengths`. It has no `sentences`."""
+        firsts = np.zeros(len(lengths) + 1, np.int64)
+        lengths.cumsum(out=firsts[1:])
+        table = np.zeros((len(starts) + 2, len(ATTRIBUTES)), np.uint32)
+        table[ROOT:] = _END_ROWS
+        words = Words(text, np.ascontiguousarray(starts, np.int64), np.ascontiguousarray(ends, np.int64))
+        write_spellings(words, table)
+        numbers = np.arange(len(starts))
+        table[:ROOT, POSITION] = numbers - firsts[:-1].repeat(lengths)
+        table[:ROOT, REMAINING] = firsts[1:].repeat(lengths) - numbers - 1
+        heads = np.zeros(len(starts), np.int32)
+        return cls(
+            [], firsts, table, heads, np.zeros(len(lengths), np.int8), np.ones(len(lengths), np.float32)
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Batch]) -> Batch:
@@ -182,11 +127,17 @@ class Batch:
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.starts)
+        lengths: Array = self.starts[1:] - self.starts[:-1]
+        return lengths
 
     @property
     def forms(self) -> list[list[str]]:
         return [sentence.forms for sentence in self.sentences]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The forms, one sentence after another."""
+        return list(chain.from_iterable(self.forms))
 
     def __getitem__(self, attribute: str) -> Array:
         return self.table[:ROOT, COLUMN[attribute]]

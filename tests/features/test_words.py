@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.features.words import Batch, hash_text, normalize, shape, tag_attributes
+from dparse_nlp.features.words import SPELLING, Batch, hash_text, normalize, shape, tag_attributes
 
 SENTENCES = [
     Sentence.from_forms(text.split()) for text in ("The cat sat", "Go", "It rained in 1984", "Oh no")
@@ -19,6 +19,28 @@ def test_what_stored_models_depend_on_is_fixed():
     assert hash_text("123456789") == 0xCBF43926
     assert normalize("“It’s 1984”") == '"it\'s 0000"'
     assert list(map(shape, ["McCoy-7", "1984", "Überall", "..."])) == ["XxXxx-0", "00", "Xxx", ".."]
+
+
+def spelled_out(form):
+    plain = normalize(form)
+    prefixes = [plain[:length] for length in (1, 2, 3)]
+    suffixes = [plain[-length:] for length in (1, 2, 3, 4, 5)]
+    return list(map(hash_text, [plain, form, shape(form), shape(form)[:2], *prefixes, *suffixes]))
+
+
+@pytest.mark.parametrize("irregular", ["", "İ", "Σ"])
+def test_spellings_equal_the_hashes_of_their_strings(irregular):
+    rng = np.random.default_rng(0)
+    alphabet = [*"aaaAAz79.-’“éÉßẞǅЖж中\0\x7f\x80\u07ff\u0800\uffff\ud800𐐀😀", *irregular * 3]
+    forms = ["".join(alphabet[i] for i in rng.integers(len(alphabet), size=n % 9)) for n in range(2000)]
+    table = Batch.of([Sentence.from_forms(forms)]).table
+    assert table[:-2, : len(SPELLING)].tolist() == list(map(spelled_out, forms))
+
+
+def test_words_may_be_stretches_of_a_text():
+    batch = Batch.of_spans("Oh no, ΟΔΟΣ!", np.array([0, 3, 7]), np.array([2, 5, 11]), np.array([2, 1]))
+    expected = Batch.of([Sentence.from_forms(["Oh", "no"]), Sentence.from_forms(["ΟΔΟΣ"])])
+    assert np.array_equal(batch.table, expected.table)
 
 
 def test_each_word_has_its_spelling_and_place():

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Adapter
-from dparse_nlp.features.index import FeatureIndex, flat, home_of, number_of
-from dparse_nlp.features.kernels import CACHE_LINE, Array, aligned_zeros, kernel
+from dparse_nlp.features.index import FeatureIndex
+from dparse_nlp.features.kernels import Array, aligned_zeros, kernel
 from dparse_nlp.features.samples import Samples, Scorer
-from dparse_nlp.features.simd import LANES, prefetch, sum_lanes
+from dparse_nlp.features.simd import LANES, STRIP, sum_strip
 from dparse_nlp.maxent.dense_weights import DenseWeights
 
 _LOW_BITS = 32
@@ -24,43 +24,17 @@ def aligned_rows(rows: int, classes: int, dtype: type[np.generic]) -> Array:
 
 
 @kernel
-def sum_rows(weights: Array, offsets: Array, count: int, scale: float, scores: Array) -> None:
-    for column in range(0, weights.shape[1], LANES):
-        sum_lanes(weights, offsets, count, column, scores)
-    for column in range(len(scores)):
-        scores[column] *= np.float32(scale)
+def sum_rows(weights: Array, numbers: Array, coming: Array, scale: float, scores: Array) -> None:
+    """Score one decision. Memory is the bottleneck, so the `coming` one's rows are asked for meanwhile."""
+    for column in range(0, weights.shape[1], STRIP):
+        sum_strip(weights, numbers, coming, column, scale, scores)
 
 
 @kernel
-def _score(
-    weights: Array, slots: Array, features: Array, scale: float, offsets: Array, scores: Array
-) -> None:
-    """Memory is the bottleneck. So while one decision is summed, the next one's rows are on their way, and
-    the index entries of the one after that.
-    """
-    width = weights.shape[1]
-    last = len(features) - 1
-    second_line = CACHE_LINE // weights.itemsize if width * weights.itemsize > CACHE_LINE else 0
-    count = 0
-    for row in range(-1, len(features)):
-        # The two rows of `offsets` take turns: one is summed while the other is listed.
-        listed = offsets[~row & 1]
-        coming = 0
-        if row < last:
-            own = features[row + 1]
-            later = features[min(row + 2, last)]
-            for i in range(len(own)):
-                prefetch(slots, home_of(slots, later[i]))
-                number = number_of(slots, own[i])
-                start = max(number, 0) * width
-                # An unknown feature's entry is overwritten by the next, which takes no branch.
-                listed[np.uint64(coming)] = start
-                coming += number >= 0
-                prefetch(weights, start)
-                prefetch(weights, start + second_line)
-        if row >= 0:
-            sum_rows(weights, offsets[row & 1], count, scale, scores[row])
-        count = coming
+def _score(weights: Array, numbers: Array, scale: float, scores: Array) -> None:
+    last = len(numbers) - 1
+    for row in range(len(numbers)):
+        sum_rows(weights, numbers[row], numbers[min(row + 1, last)], scale, scores[row])
 
 
 @dataclass
@@ -108,9 +82,7 @@ class Classifier:
             if sparse is None or not sparse.size:
                 scores[:] = 0
             else:
-                offsets = np.empty((2, sparse.shape[1] + 1), np.int64)
-                features = flat(sparse).reshape(sparse.shape)
-                _score(self.weights, self.index.slots, features, self.scale, offsets, scores)
+                _score(self.weights, self.index.lookup(sparse), self.scale, scores)
             if self.dense:
                 dense = None if dense is None else np.asarray(dense)
                 scores[:, : self.classes] += self.dense.scores(projected, samples.anchors, dense)

@@ -53,17 +53,17 @@ def gradients(scores: Array, legal: Array, correct: Array, margin: float, out: A
 
 
 @kernel
-def _fetch_rows(weights: Array, numbers: Array, offsets: Array) -> int:
-    """List where the known features' rows start, and ask for them ahead of their use."""
+def _fetch_rows(weights: Array, numbers: Array, known: Array) -> int:
+    """List the known features, and ask for their rows ahead of their use."""
     count = 0
     width = weights.shape[1]
     for i in range(len(numbers)):
-        offsets[np.uint64(count)] = np.int64(numbers[i]) * width
+        known[np.uint64(count)] = numbers[i]
         count += numbers[i] >= 0
     column = 0
     while column < width:
         for i in range(count):
-            prefetch(weights, offsets[i] + column)
+            prefetch(weights, known[i] * width + column)
         column += CACHE_LINE // weights.itemsize
     return count
 
@@ -82,17 +82,17 @@ def _learn(
     weights, flat, history = parameters
     legal, correct, importance, given = answers
     learning_rate, damping, margin, scale, elapsed = rates
-    offsets, scores = scratch
+    listed, scores = scratch
     width = legal.shape[1]
-    count = _fetch_rows(weights, numbers[order[0]], offsets[0])
+    count = _fetch_rows(weights, numbers[order[0]], listed[0])
     for step in range(len(order)):
         row = order[step]
         next_row = order[min(step + 1, len(order) - 1)]
-        # The two rows of `offsets` take turns: one is used while the other's weights are on their way.
-        active = offsets[step % 2]
-        coming = _fetch_rows(weights, numbers[next_row], offsets[1 - step % 2])
+        # The two rows of `listed` take turns: one is used while the other's weights are on their way.
+        active = listed[step % 2][:count]
+        coming = _fetch_rows(weights, numbers[next_row], listed[1 - step % 2])
         if not given:
-            sum_rows(weights, active, count, scale, scores)
+            sum_rows(weights, active, active, scale, scores)
             for c in range(width):
                 scores[c] += dense_scores[row, c]
             _gradient(scores, legal[row], correct[row], margin, out[row])
@@ -100,9 +100,9 @@ def _learn(
             if abs(out[row, c]) > SMALLEST_GRADIENT:
                 gradient = np.float32(out[row, c] * importance[row])
                 for i in range(count):
-                    prefetch(history, 2 * (active[i] + c))
+                    prefetch(history, 2 * (active[i] * weights.shape[1] + c))
                 for i in range(count):
-                    at = active[i] + c
+                    at = active[i] * weights.shape[1] + c
                     history[at, _SQUARES] += gradient * gradient
                     spread = np.sqrt(history[at, _SQUARES] + np.float32(damping))
                     change = np.float32(learning_rate) * gradient / spread
@@ -167,7 +167,7 @@ class SparseLearner:
         is_dropped = rng.integers(_DRAWS, size=numbers.shape, dtype=np.uint8) < dropped
         np.putmask(numbers, is_dropped, _UNKNOWN)
         survivors_scale = _DRAWS / max(_DRAWS - dropped, 1)
-        offsets = np.empty((2, numbers.shape[1] + 1), np.int64)
+        listed = np.empty((2, numbers.shape[1] + 1), np.int32)
         scores = np.empty(weights.shape[1], np.float32)
         out = np.empty(legal.shape, np.float32) if given is None else given
         _learn(
@@ -176,7 +176,7 @@ class SparseLearner:
             rng.permutation(len(numbers)),
             (legal, correct, samples.weight, given is not None),
             (settings.learning_rate, settings.damping, settings.margin, survivors_scale, self._elapsed),
-            (offsets, scores),
+            (listed, scores),
             dense_scores,
             out,
         )

@@ -43,8 +43,6 @@ _RIVAL_SHARE = 0.02
 # Where this share of a tag's forms have an edit of their own, any suffix may follow a known stem.
 _NOVELTY_SHARE = 0.05
 _LONGEST_ACRONYM = 4
-# Most candidates are no words, and would crowd those that are out of the cache.
-_uncached_hash = hash_text.__wrapped__
 
 
 class Candidates(NamedTuple):
@@ -161,7 +159,7 @@ class CandidateFinder:
             stem = word[: len(word) - len(edit.suffix)]
             facts = Facts(
                 source=source,
-                lemma=_uncached_hash(lemma),
+                lemma=hash_text(lemma),
                 edit=hash_text("\t".join(edit)),
                 support=support.bit_length(),
                 casing=CASINGS.index(casing),
