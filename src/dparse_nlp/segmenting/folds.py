@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.segmenting.gaps import Gaps
 from dparse_nlp.segmenting.lexicon import TokenLexicon, Uses
-from dparse_nlp.segmenting.pieces import PieceCache
+from dparse_nlp.segmenting.runs import PieceCutter
 from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
 from dparse_nlp.segmenting.sentence_rules import SentenceRules
 from dparse_nlp.segmenting.treebank import Answers, Typed, paragraphs
@@ -38,11 +38,11 @@ class Fold(NamedTuple):
         )
 
 
-def in_folds(sentences: Sequence[Typed], cache: PieceCache, earlier: Uses) -> tuple[list[Fold], Uses]:
+def in_folds(sentences: Sequence[Typed], cutter: PieceCutter, earlier: Uses) -> tuple[list[Fold], Uses]:
     """The folds, and the lexicon of them all. Each lexicon also has what an `earlier` one had."""
     size = max(1, -(-len(sentences) // _FOLDS))
     parts = [
-        Answers(list(paragraphs(sentences[first : first + size], for_training=True)), cache)
+        Answers(list(paragraphs(sentences[first : first + size], for_training=True)), cutter)
         for first in range(0, len(sentences), size)
     ]
     uses = [answers.uses() for answers in parts]

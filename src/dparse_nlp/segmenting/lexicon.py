@@ -14,6 +14,7 @@ from dparse_nlp.segmenting.table import PieceTable
 # The most pieces of a token that are looked up around a gap.
 LONGEST = 5
 # What the hash of a token's nth piece is multiplied by. The first is 1, so one piece's key is its own hash.
+# They come round again, after a power of two.
 _FACTORS = np.array([pow(0x9E3779B1, place, 1 << 30) for place in range(16)])
 _COMMON = 3
 
@@ -64,7 +65,7 @@ def _share(part: Array, whole: Array) -> Array:
 def token_keys(table: PieceTable, firsts: Array) -> Array:
     """The keys of the tokens that start at these pieces, and between them hold all of the table's."""
     places = table.numbers - np.repeat(firsts, np.diff(firsts, append=table.size))
-    keys: Array = np.add.reduceat(table.forms * _FACTORS[places % len(_FACTORS)], firsts) & FEATURE_MASK
+    keys: Array = np.add.reduceat(table.forms * _FACTORS[places & len(_FACTORS) - 1], firsts) & FEATURE_MASK
     return keys
 
 

@@ -53,7 +53,6 @@ TEMPLATES = """
     hostTag+last[1].shape+hostSeen hostTag+hostSeen+joint last.suffix5 last.suffix3+last[1].shape
 """.split()
 
-_STRAIGHT = str.maketrans("İ‘’´", "i'''")
 # A token that the treebank has this often, and never split, is not tried.
 _SURELY_ONE_WORD = 3
 # A rule is worth trying on new tokens if it explains so many, and this share of those that it fits.
@@ -93,7 +92,7 @@ class Rule(msgspec.Struct, frozen=True, order=True, array_like=True):
 
 def folded(text: str) -> str:
     """In lower case and with straight apostrophes, and of the same length."""
-    return (text if text.isascii() else text.translate(_STRAIGHT)).lower()
+    return text.replace("İ", "i").replace("‘", "'").replace("’", "'").replace("´", "'").lower()
 
 
 def _common_start(one: str, other: str) -> str:
@@ -193,15 +192,12 @@ class Expander:
                 self._by_prefix[rule.prefix].append(rule)
         self._longest_suffix = max(map(len, self._by_suffix), default=0)
         self._longest_prefix = max(map(len, self._by_prefix), default=0)
-        # Most tokens start and end as no rule does, which is quicker to see.
         self._starts = tuple(self._by_prefix)
         self._ends = tuple(self._by_suffix)
         self._proposals_for = lru_cache(CACHED_TYPES)(self._propose)
 
     def matching(self, token: str) -> list[Rule]:
         rules = list(self._whole.get(token, ()))
-        if not (token.endswith(self._ends) or token.startswith(self._starts)):
-            return rules
         for length in range(1, min(self._longest_suffix + 1, len(token))):
             for rule in self._by_suffix.get(token[-length:], ()):
                 if token.startswith(rule.prefix) and len(rule.prefix) + length < len(token):
@@ -209,6 +205,15 @@ class Expander:
         for length in range(1, min(self._longest_prefix + 1, len(token))):
             rules += self._by_prefix.get(token[:length], ())
         return rules
+
+    def _likely(self, tokens: list[int], forms: Sequence[str]) -> list[int]:
+        """Those of the tokens that start or end as some rule does."""
+        plain_forms = folded("\n".join(map(forms.__getitem__, tokens))).split("\n")
+        return [
+            token
+            for token, plain in zip(tokens, plain_forms, strict=False)
+            if plain in self._whole or plain.endswith(self._ends) or plain.startswith(self._starts)
+        ]
 
     def _propose(self, token: str) -> tuple[Proposal, ...]:
         plain = folded(token)
@@ -253,7 +258,7 @@ class Expander:
         tokens = []
         words = []
         clues: list[int] = []
-        for token in np.flatnonzero(is_open & ~table.ends_kept[lasts]).tolist():
+        for token in self._likely(np.flatnonzero(is_open & ~table.ends_kept[lasts]).tolist(), forms):
             for proposal in self._proposals_for(forms[token]):
                 tokens.append(token)
                 words.append(proposal.words)

@@ -8,15 +8,8 @@ import re
 import struct
 import unicodedata
 from collections.abc import Collection, Iterator
-from typing import TypeAlias
 
-from dparse_nlp.corpora.tokenizer import (
-    FUSED_AT,
-    MAX_CACHED_CHUNKS,
-    MAX_CACHED_LENGTH,
-    keeps_period,
-    split_chunk,
-)
+from dparse_nlp.corpora.tokenizer import MAX_CACHED_CHUNKS, MAX_CACHED_LENGTH, split_chunk
 from dparse_nlp.segmenting.whole import whole_tokens
 
 # The kinds of piece. That of a mark is its code point, and so below these.
@@ -33,13 +26,6 @@ _QUANTITY = re.compile(
 )
 _PIECE = re.compile(r"a[a+]*|0[0+]*|c\+*|(.)\1*\+*", re.DOTALL)
 _STRAIGHT_QUOTES = {"‘": "'", "’": "'", "´": "'", "“": '"', "”": '"'}
-# Marks that the rules cut off a run of letters, whatever the letters are.
-_TRAILING = ',;:!?)"”'
-_LEADING = '("“'
-
-
-# A chunk's pieces, and a RECORD for each.
-Pieces: TypeAlias = tuple[tuple[str, ...], bytes]
 
 
 def script_of(letter: str) -> str:
@@ -98,57 +84,41 @@ def _ordinary_words(text: str) -> Iterator[tuple[str, int | None]]:
             yield word, None
 
 
-class PieceCache(dict[str, Pieces]):
-    """Gives a chunk's pieces."""
+class PieceCache(dict[str, bytes]):
+    """Gives a RECORD for each of a chunk's pieces."""
 
     def __init__(self, unspaced_scripts: Collection[str]) -> None:
         super().__init__()
         self._classes = _Classes(unspaced_scripts)
 
-    def __missing__(self, chunk: str) -> Pieces:
-        pieces = self._cut(chunk)
+    def __missing__(self, chunk: str) -> bytes:
+        records = self._cut(chunk)
         if len(chunk) <= MAX_CACHED_LENGTH:
             if len(self) >= MAX_CACHED_CHUNKS:
                 self.clear()
-            self[chunk] = pieces
-        return pieces
+            self[chunk] = records
+        return records
 
-    def _cut(self, chunk: str) -> Pieces:
-        # Most new chunks are a run of letters, or a known one beside a mark.
-        if chunk.isalpha():
-            is_spaced = chunk.isascii() or "c" not in chunk.translate(self._classes)
-            if is_spaced and chunk.lower() not in FUSED_AT:
-                return (chunk,), RECORD.pack(len(chunk), _letters_kind(chunk), True)
-        elif chunk[:-1].isalpha():
-            if chunk[-1] in _TRAILING or (chunk[-1] == "." and not keeps_period(chunk[:-1])):
-                return self._joined(chunk[:-1], chunk[-1])
-        elif chunk[0] in _LEADING and chunk[1:].isalpha():
-            return self._joined(chunk[0], chunk[1:])
+    def kind_of(self, piece: str) -> int:
+        """For one that is no address, emoji or unit."""
+        character_class = self._classes[ord(piece[0])]
+        if character_class == "a":
+            return _letters_kind(piece)
+        if character_class == "c":
+            return UNSPACED
+        if character_class == "0":
+            return DIGITS
+        return ord(_STRAIGHT_QUOTES.get(piece[0], piece[0]))
 
-        forms = []
+    def _cut(self, chunk: str) -> bytes:
         records = []
         for word, kind in _words(chunk):
             if kind is not None:
-                forms.append(word)
                 records.append(RECORD.pack(len(word), kind, True))
-                continue
-            for match in _PIECE.finditer(word.translate(self._classes)):
-                form = word[match.start() : match.end()]
-                forms.append(form)
-                records.append(RECORD.pack(len(form), _kind(form, match[0][0]), match.end() == len(word)))
-        return tuple(forms), b"".join(records)
-
-    def _joined(self, left: str, right: str) -> Pieces:
-        left_forms, left_records = self[left]
-        right_forms, right_records = self[right]
-        return left_forms + right_forms, left_records + right_records
-
-
-def _kind(form: str, character_class: str) -> int:
-    if character_class == "a":
-        return _letters_kind(form)
-    if character_class == "c":
-        return UNSPACED
-    if character_class == "0":
-        return DIGITS
-    return ord(_STRAIGHT_QUOTES.get(form[0], form[0]))
+            elif len(word) == 1:
+                records.append(RECORD.pack(1, self.kind_of(word), True))
+            else:
+                for match in _PIECE.finditer(word.translate(self._classes)):
+                    start, end = match.span()
+                    records.append(RECORD.pack(end - start, self.kind_of(word[start:end]), end == len(word)))
+        return b"".join(records)

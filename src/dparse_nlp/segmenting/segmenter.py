@@ -25,8 +25,8 @@ from dparse_nlp.segmenting.folds import AnsweredGaps, Fold, in_folds
 from dparse_nlp.segmenting.gaps import Disputes, Gaps, log_odds
 from dparse_nlp.segmenting.lexicon import TokenLexicon, Uses
 from dparse_nlp.segmenting.multiwords import Expander, Rule, folded, learn_rules
-from dparse_nlp.segmenting.pieces import PieceCache
 from dparse_nlp.segmenting.questions import Question
+from dparse_nlp.segmenting.runs import PieceCutter
 from dparse_nlp.segmenting.sentence_ends import sentence_ends
 from dparse_nlp.segmenting.sentence_gaps import SentenceGaps
 from dparse_nlp.segmenting.sentence_rules import SentenceRules, wrong_guesses
@@ -99,7 +99,7 @@ class Segmenter(Component):
         self.settings = settings
         self.abbreviations = frozenset([*spec.abbreviations, *_CITING])
         self._lexicon = TokenLexicon(uses)
-        self._cache = PieceCache(frozenset(spec.unspaced_scripts))
+        self._cutter = PieceCutter(frozenset(spec.unspaced_scripts))
         self._expander = Expander(spec.rules)
         self._disputes = {name: Disputes(spec.disputes[name]) for name in (SENTENCES, TOKENS)}
         self._questions = {
@@ -127,7 +127,7 @@ class Segmenter(Component):
         sentences = _learned_from(corpus, is_adapting=start is not None)
         scripts = sorted({*known.unspaced_scripts, *treebank.unspaced_scripts(sentences)})
         earlier = start._lexicon.stored if start else Uses.zeros(0)
-        folds, uses = in_folds(sentences, PieceCache(scripts), earlier)
+        folds, uses = in_folds(sentences, PieceCutter(scripts), earlier)
 
         wrong = wrong_guesses((fold.rules(), fold.answers.ends_sentence) for fold in folds)
         distrusted = {*known.distrusted, *wrong}
@@ -190,7 +190,7 @@ class Segmenter(Component):
         if not texts:
             return [[] for _ in passages]
         filled = [passages[number] for number in texts]
-        table = PieceTable(list(texts.values()), self._cache, list(map(kept.spans, texts.values())))
+        table = PieceTable(list(texts.values()), self._cutter, list(map(kept.spans, texts.values())))
         scorers = {name: scorer_of(name) for name in self._asked}
 
         def odds(name: str, gaps: Gaps) -> Array:

@@ -41,8 +41,7 @@ def _is_unmarked(rules: SentenceRules) -> Array:
     may_open = (table.is_letters & (table.kinds != LOWER)) | table.is_one_of("-–—")
     runs_on = (table.kinds == LOWER) & ~table.at(may_open, 1)
     # A writer who starts one sentence with a capital starts the next with one too.
-    first_pieces = table.latest(table.at(rules.verdicts, -1))
-    uses_capitals = rules.is_upper[table.earliest(table.is_word)[first_pieces]]
+    uses_capitals = rules.is_upper[table.next_words[rules.sentence_firsts]]
     lacks_capital = uses_capitals & table.is_one_of("!?") & (rules.right_kinds == LOWER)
     unmarked: Array = runs_on | lacks_capital
     return unmarked

@@ -5,7 +5,7 @@ import numpy as np
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 from dparse_nlp.features.templates import Templates, Vocabulary
-from dparse_nlp.features.words import hash_texts
+from dparse_nlp.features.words import hash_text
 from dparse_nlp.segmenting.gaps import Gaps, extract, without_case
 from dparse_nlp.segmenting.pieces import CAPITALIZED, CAPITALS, LOWER
 from dparse_nlp.segmenting.sentence_rules import SentenceRules
@@ -35,8 +35,10 @@ TEMPLATES = """
     until+left.capital+right.capital+verdict verbs+left.capital+right.capital+opening
 """.split()
 
-_VERB_TAGS = hash_texts(["VERB", "AUX"])
-_DISTANCES = [1, 2, 3, 5, 8, 14, 25, 45]
+_VERB = hash_text("VERB")
+_AUXILIARY = hash_text("AUX")
+# By a distance in pieces, its grade. The last stands for all greater ones.
+_GRADES = np.searchsorted([1, 2, 3, 5, 8, 14, 25, 45], np.arange(47))
 
 
 class SentenceGaps(Gaps):
@@ -58,26 +60,25 @@ class SentenceGaps(Gaps):
         table = self.table
         rules = self._rules
         before = table.latest(table.is_word)[gaps]
-        next_words = table.earliest(table.is_word)
-        after = next_words[gaps + 1]
+        following = gaps + 1
+        after = table.next_words[following]
         # The stretch around the gap that the rules take for a sentence, or for two.
-        first = table.latest(table.at(self.verdicts, -1))[gaps]
-        last = table.earliest(self.verdicts)[gaps + 1]
-        verbs = np.append(0, np.cumsum(np.isin(rules.tags, _VERB_TAGS)))
-        shapes = table.chunk_hashes("shape")
+        first = rules.sentence_firsts[gaps]
+        last = table.earliest(self.verdicts)[following]
+        verbs = np.append(0, np.cumsum((rules.tags == _VERB) | (rules.tags == _AUXILIARY)))
         facts = {
             "verdict": self.verdicts[gaps],
             "spaced": table.is_spaced[gaps],
-            "leftShape": shapes[gaps],
-            "rightShape": shapes[gaps + 1],
-            "leftChunk": table.chunk_hashes("form")[gaps],
+            "leftShape": table.chunk_shapes[gaps],
+            "rightShape": table.chunk_shapes[following],
+            "leftChunk": table.chunk_forms[gaps],
             "quoted": table.is_in_quotes[gaps],
             "opening": rules.lexicon.opening[rules.entries[after]],
             "closing": rules.lexicon.closing[rules.entries[before]],
-            "style": table.kinds[next_words[first]],
-            "since": np.searchsorted(_DISTANCES, gaps - first),
-            "until": np.searchsorted(_DISTANCES, last - gaps),
-            "verbs": 2 * (verbs[gaps + 1] > verbs[first]) + (verbs[last + 1] > verbs[gaps + 1]),
+            "style": table.kinds[table.next_words[first]],
+            "since": _GRADES.take(gaps - first, mode="clip"),
+            "until": _GRADES.take(last - gaps, mode="clip"),
+            "verbs": 2 * (verbs[following] > verbs[first]) + (verbs[last + 1] > verbs[following]),
         }
-        nodes = {"left": gaps, "right": gaps + 1, "before": before, "after": after}
+        nodes = {"left": gaps, "right": following, "before": before, "after": after}
         return extract(templates, table, nodes, facts)

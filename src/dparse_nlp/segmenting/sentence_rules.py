@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from dparse_nlp.segmenting.table import PieceTable
 
 _WIDE_STOPS = "。！？"
 _CLOSERS = "\"')]»」』）》"
-_TITLES = hash_texts(TITLES.split())
+_TITLES = np.sort(hash_texts(TITLES.split()))
 # The first and the second letters of e.g. and i.e.
-_EXAMPLES = hash_texts("ei"), hash_texts("ge")
-_STARTERS = hash_texts(word.lower() for word in STARTERS)
-_SPEAKING = hash_texts([*SPEAKING.split("|"), "wondered", "yelled", "exclaimed", "demanded", "says", "asks"])
+_EXAMPLE_FIRSTS = np.sort(hash_texts("ei"))
+_EXAMPLE_SECONDS = np.sort(hash_texts("ge"))
+_STARTERS = np.sort(hash_texts(word.lower() for word in STARTERS))
+_MORE_SPEAKING = ["wondered", "yelled", "exclaimed", "demanded", "says", "asks"]
+_SPEAKING = np.sort(hash_texts([*SPEAKING.split("|"), *_MORE_SPEAKING]))
 # A pair of brackets with no more pieces than this in it holds no sentence end.
 _SHORT_ASIDE = 9
 # The tokens that a treebank needs for "unknown" to say something about a word.
@@ -41,7 +44,8 @@ class SentenceRules:
         self.is_cased = self.is_upper | (table.kinds == LOWER)
         self.is_common = lexicon.is_common_word[self.entries]
         # A word whose capital shows that it starts a sentence.
-        self.is_opener = self.is_upper & (self.is_common | np.isin(table.forms, _STARTERS))
+        self.is_opener = self.is_upper & self.is_common
+        self.is_opener |= table.is_spelled(_STARTERS, self.is_upper & ~self.is_common)
         self.is_period = (table.kinds == ord(".")) & (table.lengths == 1)
 
         # Gaps that seem to end no sentence, by the name of the reason.
@@ -57,6 +61,11 @@ class SentenceRules:
         verdicts = self._by_rules() | self._after_wide_stops() | self._without_space() | self._after_emoji()
         self.verdicts = always | (verdicts & ~never)
         self.is_settled = always | never
+
+    @cached_property
+    def sentence_firsts(self) -> Array:
+        """For each piece, the first of the sentence that the verdicts put it in."""
+        return self.table.latest(self.table.at(self.verdicts, -1))
 
     def _trusted_guesses(self, distrusted: Container[str]) -> Array:
         gaps = np.zeros(self.table.size, bool)
@@ -120,7 +129,7 @@ class SentenceRules:
         is_name = self.lexicon.is_common_name[self.entries]
         # To a small treebank, ordinary words are unknown too.
         is_unknown = ~self.is_common & ~is_name & (self.lexicon.size >= _TELLING_SIZE) & self.is_cased
-        is_rare = is_unknown | (self.is_upper & ~is_name & (table.before > 0))
+        is_rare = is_unknown | (self.is_upper & ~is_name & ~table.is_first)
         is_rare |= (kinds == LOWER) & (table.lengths == 1)
         # Whether what follows the period is anything but a likely first word.
         goes_on = table.at(~self.is_opener, 2)
@@ -133,10 +142,11 @@ class SentenceRules:
         numbered = is_rare & is_short & table.at(is_number | is_year, 2)
         # EE. UU., z. B. and e.g.
         is_initials = has_period & (is_unknown & (table.lengths == 2) | (table.lengths == 1))
-        is_example = table.at(np.isin(table.forms, _EXAMPLES[0]), -2) & np.isin(table.forms, _EXAMPLES[1])
+        is_example = table.at(table.is_spelled(_EXAMPLE_FIRSTS, is_initials), -2)
+        is_example &= table.is_spelled(_EXAMPLE_SECONDS, is_initials)
         is_chained = table.at(is_initials, 2) | table.at(is_initials, -2) & (goes_on | is_example)
         # Dra. Pérez, and et al. Nature
-        is_title = (kinds == CAPITALIZED) & (table.lengths <= 3) | np.isin(table.forms, _TITLES)
+        is_title = (kinds == CAPITALIZED) & (table.lengths <= 3) | table.is_spelled(_TITLES, has_period)
         is_et_al = (table.forms == hash_text("al")) & table.at(table.forms == hash_text("et"), -1)
         words = {
             "numbered": numbered,
@@ -167,7 +177,7 @@ class SentenceRules:
         closes = table.is_one_of("\"'") & table.at(table.is_one_of("?!") & ~table.is_spaced, -1)
         if not closes.any():
             return closes
-        speaks = np.isin(table.forms, _SPEAKING) & ~table.at(table.is_one_of("\"'"), 2)
+        speaks = table.is_spelled(_SPEAKING, table.at(closes, -2)) & ~table.at(table.is_one_of("\"'"), 2)
         before: Array = closes & table.at(table.is_letters, 1) & table.at(speaks & ~table.is_spaced, 2)
         return before
 

@@ -15,7 +15,8 @@ from dparse_nlp.corpora.spacing import NO_SPACE, spelled
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.words import hash_texts, normalize
 from dparse_nlp.segmenting.lexicon import Uses, token_keys
-from dparse_nlp.segmenting.pieces import CAPITALIZED, LOWER, PieceCache, script_of
+from dparse_nlp.segmenting.pieces import CAPITALIZED, LOWER, script_of
+from dparse_nlp.segmenting.runs import PieceCutter
 from dparse_nlp.segmenting.table import PieceTable
 
 _MOST_SENTENCES_IN_A_TEXT = 40
@@ -136,8 +137,8 @@ def text_of(run: Sequence[Typed], *, for_training: bool = False) -> str:
 class Answers:
     """Runs of sentences as a table, and where their tokens and sentences really end."""
 
-    def __init__(self, runs: Sequence[Sequence[Typed]], cache: PieceCache) -> None:
-        self.table = table = PieceTable([text_of(run, for_training=True) for run in runs], cache)
+    def __init__(self, runs: Sequence[Sequence[Typed]], cutter: PieceCutter) -> None:
+        self.table = table = PieceTable([text_of(run, for_training=True) for run in runs], cutter)
         self.sentences = [sentence for run in runs for sentence in run]
         tokens = [token for sentence in self.sentences for token in sentence.tokens]
         token_ends = np.cumsum([len(_visible(token.form)) for token in tokens])

@@ -73,8 +73,8 @@ class WordGaps(Gaps):
             "spacing": 2 * spacing + table.is_spaced[gaps],
             "kinds": 2 * (1009 * left_kinds[gaps] + right_kinds[gaps]) + table.is_spaced[gaps],
             "closing": np.minimum(table.earliest(self._ends_sentence)[gaps] - gaps, 3),
-            "chunk": table.chunk_hashes("form")[gaps],
-            "chunkShape": table.chunk_hashes("shape")[gaps],
+            "chunk": table.chunk_forms[gaps],
+            "chunkShape": table.chunk_shapes[gaps],
             "quoted": self._is_in_single_quotes()[gaps],
         }
         return extract(templates, table, {"left": gaps, "right": gaps + 1}, facts | self._known_tokens(gaps))
@@ -104,8 +104,8 @@ class WordGaps(Gaps):
 
         def frequency(length: int, back: int) -> Array:
             """Of the run of this many pieces that starts `back` pieces before the gap's left one."""
-            firsts = np.maximum(gaps - back, 0)
-            return np.where(table.before[gaps] >= back, frequencies[length - 1][firsts], 0)
+            # A run that would start in an earlier text, or before the first, has no entry.
+            return frequencies[length - 1].take(gaps - back, mode="wrap")
 
         longest = {name: np.zeros(len(gaps), np.int64) for name in ("across", "ending", "starting")}
         for length in range(1, LONGEST + 1):
