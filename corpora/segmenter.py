@@ -4,12 +4,18 @@ import re
 from collections.abc import Container
 from functools import lru_cache
 
-from dparse_nlp.corpora.tokenizer import EMOTICON, TITLES, keeps_period, words_of
+from dparse_nlp.corpora.tokenizer import EMOTICON, KEEPS_PERIOD, TITLES, words_of
 
 CLOSERS = "\"'”’»“)]*"
 OPENERS = "\"'“‘«„([*¿¡"
 STOPS = ".!?…。！？।؟"
-CANDIDATE = re.compile(rf"[{STOPS}()\]>][{re.escape(CLOSERS)}]{{0,4}}\s++(?=\S)")
+BEFORE_NUMBERS = ("no", "p", "fig")
+_ABBREVIATION_ENDS = sorted({re.escape(word[-3:]) for word in (*KEEPS_PERIOD, *BEFORE_NUMBERS) if word[2:]})
+# Most sentences end so: in a period after three small letters that end no abbreviation, and before a word.
+_PLAIN_END = rf"(?<=[a-z]{{3}}\.) (?<!(?:{'|'.join(_ABBREVIATION_ENDS)})\.) (?=\s++[A-Za-z0-9])"
+CANDIDATE = re.compile(
+    rf"[{STOPS}()\]>] (?P<plain>{_PLAIN_END})? [{re.escape(CLOSERS)}]{{0,4}} \s++ (?=\S)", re.VERBOSE
+)
 FACE = re.compile(EMOTICON)
 SPEAKING = "said|asked|cried|shouted|replied|whispered|called"
 SPEAKER = re.compile(rf"(?:I|[A-Z]\w{{1,20}})[^\S\r\n]+(?:{SPEAKING})[.,]")
@@ -20,7 +26,6 @@ STARTERS = frozenset(
     Please She So Thank Thanks That The Their Then There These They This Those We What When Where Which While
     Who Why Yes You Your""".split()
 )
-BEFORE_NUMBERS = ("no", "p", "fig")
 CONTEXT = 40
 
 
@@ -30,9 +35,12 @@ def sentence_starts(text: str, search_from: int = 0) -> list[int]:
     start = 0
     for match in CANDIDATE.finditer(text, search_from):
         end = match.end()
-        if _is_boundary(text[max(start, match.start() - CONTEXT) : end], text[end : end + CONTEXT]):
-            starts.append(end)
-            start = end
+        if match["plain"] is None:
+            before = text[max(start, match.start() - CONTEXT) : end]
+            if not _is_boundary(before, text[end : end + CONTEXT]):
+                continue
+        starts.append(end)
+        start = end
     return starts
 
 
@@ -55,11 +63,6 @@ def _is_last_chunk(chunk: str) -> bool:
 
 def _is_boundary(before: str, after: str) -> bool:
     *earlier, chunk = before.rsplit(None, 1)
-    # Most sentences end in a plain word and a period, which all that follows would let pass.
-    stem = chunk[:-1]
-    is_plain = stem.isalpha() and not keeps_period(stem) and stem.lower() not in BEFORE_NUMBERS
-    if is_plain and chunk[-1] == "." and after[0].isalnum():
-        return True
     if after[0] in ".,;:!?)]”»" or FACE.match(after):
         return False
     following = after.lstrip(OPENERS)

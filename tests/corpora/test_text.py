@@ -1,8 +1,11 @@
+import random
+
 import pytest
 
 from dparse_nlp.corpora import files, tokenizer
+from dparse_nlp.corpora.segmenter import CANDIDATE, _is_boundary
 from dparse_nlp.corpora.text import read_text
-from dparse_nlp.corpora.tokenizer import split_words
+from dparse_nlp.corpora.tokenizer import KEEPS_PERIOD, split_words
 from dparse_nlp.errors import DparseWarning
 
 
@@ -97,3 +100,13 @@ def test_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(tokenizer, "MAX_CACHED_CHUNKS", 10)
     split_words(" ".join(f"unseen{i}" for i in range(50)))
     assert len(tokenizer.words_of.__self__) <= 10
+
+
+def test_the_plain_sentence_ends_are_ends_by_the_full_rules():
+    rng = random.Random(0)
+    parts = [*sorted(KEEPS_PERIOD), *"otter fig No www com cannot n't 5 - . ( : ' \" é".split()]
+    chunks = ("".join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(5_000))
+    text = ". ".join(chunk.lower() for chunk in chunks)
+    ends = [match.end() for match in CANDIDATE.finditer(text) if match["plain"] is not None]
+    assert len(ends) > 50
+    assert all(_is_boundary(text[max(0, end - 42) : end], text[end : end + 40]) for end in ends)

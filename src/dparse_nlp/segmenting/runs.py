@@ -122,11 +122,13 @@ class PieceCutter:
         # The runs, with those of white space between the chunks.
         firsts = edges[:-1] + 1
         lasts = edges[1:]
-        is_space = sorts[lasts] == _Sort.SPACE.value
-        is_capitals = sorts[lasts] == _Sort.CAPITAL.value
+        last_sorts = sorts.take(lasts)
+        is_space = last_sorts == _Sort.SPACE.value
+        is_capitals = last_sorts == _Sort.CAPITAL.value
+        is_cased = is_capitals | (last_sorts == _Sort.SMALL.value)
+        is_special = is_cased & _MAY_BE_SPECIAL.take(_outlines(codes, firsts, lasts))
         may_be_initial = is_capitals & (firsts == lasts)
-        is_special = _MAY_BE_SPECIAL[_outlines(codes, firsts, lasts)] | may_be_initial
-        is_irregular = (links[edges[:-1]] == _IRREGULAR) | (is_special & ~is_space)
+        is_irregular = (links.take(edges[:-1]) == _IRREGULAR) | is_special | may_be_initial
 
         chunk_of_run = np.cumsum(is_space)
         needs_rules = np.zeros(chunk_of_run[-1] + 1, bool)
