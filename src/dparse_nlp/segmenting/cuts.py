@@ -90,7 +90,7 @@ class Tokens:
             owner = self._owners(first)
             warn_of_endless_sentence(passages[owner], self._starts[first] - self.table.text_offsets[owner])
             further += [first + token for token in _part_starts(words[first : edges[number + 1]].tolist())]
-        return np.union1d(edges, further) if further else edges
+        return np.sort([*edges, *further]) if further else edges
 
     def _amended(self, cut: Cut, tokens: slice, special: list[int], expansions: Expansions) -> Cut:
         """The sentence of these tokens, of which the `special` ones are respelled or have several words."""

@@ -7,7 +7,7 @@ treebank ever disagreed with them, so what a treebank does not show is left to t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -52,9 +52,17 @@ def extract(
     templates: Templates, table: PieceTable, nodes: Mapping[str, Array], facts: Mapping[str, Array]
 ) -> Samples:
     vocabulary = templates.vocabulary
-    node_columns = np.stack([nodes[name] for name in vocabulary.nodes], 1)
-    fact_columns = np.stack([facts[name] for name in vocabulary.facts], 1, dtype=np.int32, casting="unsafe")
+    node_columns = _side_by_side([nodes[name] for name in vocabulary.nodes])
+    fact_columns = _side_by_side([facts[name] for name in vocabulary.facts])
     return templates.extract(table.batch, node_columns, fact_columns)
+
+
+def _side_by_side(columns: Sequence[Array]) -> Array:
+    """int32 [rows, columns]. A greater number keeps its low bits."""
+    rows = np.empty((len(columns[0]), len(columns)), np.int32)
+    for number, column in enumerate(columns):
+        rows[:, number] = column
+    return rows
 
 
 class Gaps(ABC):

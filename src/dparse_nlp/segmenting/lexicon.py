@@ -17,6 +17,8 @@ LONGEST = 5
 # They come round again, after a power of two.
 _FACTORS = np.array([pow(0x9E3779B1, place, 1 << 30) for place in range(16)])
 _COMMON = 3
+# No index holds it.
+_NO_KEY = -1
 
 
 class Uses(NamedTuple):
@@ -94,12 +96,12 @@ class TokenLexicon:
     def find(self, keys: Array) -> Array:
         return self._index.lookup(keys)
 
-    def find_runs(self, table: PieceTable) -> list[Array]:
-        """For each length from 1 to LONGEST: the entry of that many pieces, from each piece on."""
-        found = []
-        keys = table.forms
-        for length in range(1, LONGEST + 1):
-            entries = self.find(keys & FEATURE_MASK)
-            found.append(np.where(table.after >= length - 1, entries, -1))
-            keys = keys + table.at(table.forms, length) * _FACTORS[length]
-        return found
+    def find_runs(self, table: PieceTable, firsts: Array, lengths: Array) -> Array:
+        """The entry of each run of up to LONGEST pieces. One that leaves its text has none."""
+        # [length - 1, first piece], padded for the runs that would start before the table.
+        keys = np.full((LONGEST, LONGEST + table.size), _NO_KEY)
+        own = np.zeros(table.size, np.int64)
+        for place in range(LONGEST):
+            own[: max(table.size - place, 0)] += table.forms[place:] * _FACTORS[place]
+            keys[place, LONGEST:] = np.where(table.after >= place, own & FEATURE_MASK, _NO_KEY)
+        return self.find(keys.take((lengths - 1) * keys.shape[1] + LONGEST + firsts))

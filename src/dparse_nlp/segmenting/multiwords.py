@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -176,6 +176,10 @@ class Proposals(NamedTuple):
     head_starts: Array
 
 
+def _no_samples(templates: Templates, table: PieceTable) -> Samples:
+    return Samples(np.zeros((0, len(templates)), np.int64), np.zeros((0, 1), np.int32), table.batch)
+
+
 class Expander:
     """Finds the rules that fit a token."""
 
@@ -206,13 +210,11 @@ class Expander:
             rules += self._by_prefix.get(token[:length], ())
         return rules
 
-    def _likely(self, tokens: list[int], forms: Sequence[str]) -> list[int]:
-        """Those of the tokens that start or end as some rule does."""
-        plain_forms = folded("\n".join(map(forms.__getitem__, tokens))).split("\n")
+    def _may_match(self, forms: Sequence[str]) -> list[bool]:
+        """Whether each token starts or ends as some rule does, which most do not."""
         return [
-            token
-            for token, plain in zip(tokens, plain_forms, strict=False)
-            if plain in self._whole or plain.endswith(self._ends) or plain.startswith(self._starts)
+            plain in self._whole or plain.endswith(self._ends) or plain.startswith(self._starts)
+            for plain in folded("\n".join(forms)).split("\n")
         ]
 
     def _propose(self, token: str) -> tuple[Proposal, ...]:
@@ -255,14 +257,17 @@ class Expander:
         keys = token_keys(table, firsts)
         entries = lexicon.find(keys)
         is_open = (lexicon.uses.multiword[entries] > 0) | (lexicon.uses.tokens[entries] < _SURELY_ONE_WORD)
+        open_tokens = np.flatnonzero(is_open & ~table.ends_kept[lasts]).tolist()
         tokens = []
         words = []
         clues: list[int] = []
-        for token in self._likely(np.flatnonzero(is_open & ~table.ends_kept[lasts]).tolist(), forms):
+        for token in compress(open_tokens, self._may_match([forms[token] for token in open_tokens])):
             for proposal in self._proposals_for(forms[token]):
                 tokens.append(token)
                 words.append(proposal.words)
                 clues += proposal.clues
+        if not tokens:
+            return Proposals([], [], _no_samples(templates, table), np.zeros(0))
         clue_columns = np.array(clues, np.int64).reshape(-1, len(Clues._fields)).T
         facts = dict(zip(Clues._fields, clue_columns, strict=True))
         hosts = lexicon.find(facts["host"])

@@ -98,7 +98,9 @@ class SentenceRules:
     def _without_space(self) -> Array:
         """As in `rained.The` and `now?I`, but not `St.Louis` or `java.util.List`."""
         table = self.table
-        is_glued = ~table.is_spaced & table.at(table.is_word & ~table.is_spaced, -1)
+        is_glued: Array = ~table.is_spaced & table.at(table.is_word & ~table.is_spaced, -1)
+        if not is_glued.any():
+            return is_glued
         asks = table.is_one_of("?!") & table.at(self.is_upper, 1)
         is_opener = self.is_opener & ((table.kinds == CAPITALIZED) | (table.lengths == 1))
         is_ender = (table.kinds == LOWER) & (table.lengths > 1) | (table.lengths > 3)
@@ -123,7 +125,7 @@ class SentenceRules:
         """The periods after short words that the treebank does not know as words in their own right."""
         table = self.table
         has_period = table.at(self.is_period, 1) & ~table.is_spaced & table.is_letters
-        if not has_period.any():
+        if not (has_period & (table.after > 1)).any():
             return {}
         kinds = table.kinds
         is_name = self.lexicon.is_common_name[self.entries]
@@ -184,6 +186,8 @@ class SentenceRules:
     def _in_short_asides(self) -> Array:
         table = self.table
         opens = table.is_one_of("([")
+        if not opens.any():
+            return opens
         closes = table.is_one_of(")]")
         previous = table.latest(opens | closes)
         following = table.earliest(table.at(opens | closes, 1))

@@ -32,6 +32,10 @@ TEMPLATES = """
     across+left.form across+right.form left.usual+right.usual+pair left.usual+right.form left.form+right.usual
 """.split()
 
+# The runs of pieces that touch a gap: each one's length, and how far before the gap's left piece it starts.
+_RUNS = [(length, back) for length in range(1, LONGEST + 1) for back in range(-1, length)]
+_LENGTHS, _BACKS = np.array(_RUNS).T
+
 
 class WordGaps(Gaps):
     """The gaps as token ends."""
@@ -99,26 +103,20 @@ class WordGaps(Gaps):
 
     def _known_tokens(self, gaps: Array) -> dict[str, Array]:
         """The longest known tokens that reach across each gap, that end at it and that start at it."""
-        table = self.table
-        frequencies = [self._lexicon.frequency[entries] for entries in self._lexicon.find_runs(table)]
-
-        def frequency(length: int, back: int) -> Array:
-            """Of the run of this many pieces that starts `back` pieces before the gap's left one."""
-            # A run that would start in an earlier text, or before the first, has no entry.
-            return frequencies[length - 1].take(gaps - back, mode="wrap")
-
-        longest = {name: np.zeros(len(gaps), np.int64) for name in ("across", "ending", "starting")}
-        for length in range(1, LONGEST + 1):
-            across = np.zeros(len(gaps), np.int64)
-            for back in range(length - 1):
-                across = np.maximum(across, frequency(length, back))
-            np.putmask(longest["across"], across > 0, 3 * length + np.minimum(across, 2))
-            longest["ending"][frequency(length, length - 1) > 0] = length
-            longest["starting"][frequency(length, -1) > 0] = length
-        return longest | {
-            "pair": frequency(2, 0),
-            "leftPair": frequency(2, 1),
-            "rightPair": frequency(2, -1),
-            "leftAlone": frequency(1, 0),
-            "rightAlone": frequency(1, -1),
+        firsts = gaps - _BACKS[:, None]
+        # [runs, gaps]
+        frequencies = self._lexicon.frequency[self._lexicon.find_runs(self.table, firsts, _LENGTHS[:, None])]
+        is_known = frequencies > 0
+        lengths = is_known * _LENGTHS[:, None]
+        across = 3 * lengths + np.minimum(frequencies, 2)
+        of_run = dict(zip(_RUNS, frequencies, strict=True))
+        return {
+            "across": across[(_BACKS >= 0) & (_BACKS < _LENGTHS - 1)].max(0),
+            "ending": lengths[_BACKS == _LENGTHS - 1].max(0),
+            "starting": lengths[_BACKS == -1].max(0),
+            "pair": of_run[2, 0],
+            "leftPair": of_run[2, 1],
+            "rightPair": of_run[2, -1],
+            "leftAlone": of_run[1, 0],
+            "rightAlone": of_run[1, -1],
         }

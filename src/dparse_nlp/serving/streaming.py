@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import StrPath
@@ -14,9 +14,13 @@ from dparse_nlp.serving import instructions as notices
 from dparse_nlp.serving.feeds import BackgroundFeed, Feed
 from dparse_nlp.serving.inputs import InputFile, ReadingRules, read_input, total_bytes
 from dparse_nlp.serving.instructions import Instructions
-from dparse_nlp.serving.outputs import CSV, RoleRows, Table, write_roles, write_tables
+from dparse_nlp.serving.outputs import CSV, Table, write_tables
 from dparse_nlp.serving.stored import StoredModel
 from dparse_nlp.serving.texts import batches, batches_of_split
+
+if TYPE_CHECKING:
+    # Only --to csv pays for importing the Python API's views.
+    from dparse_nlp.serving.role_output import RoleRows
 
 ITEMS_AHEAD = 256
 
@@ -46,7 +50,7 @@ class Part(NamedTuple):
 class Outcome(NamedTuple):
     """A batch that has been parsed and rendered."""
 
-    rendered: Table | RoleRows
+    rendered: "Table | RoleRows"
     words: int
     copied_layers: list[str]
     has_marked_predicates: bool
@@ -148,14 +152,18 @@ def _parse_up_to_fault(job: Job, part: Part, batch: list[Sentence]) -> Iterator[
 
 def _parse_batch(job: Job, part: Part, batch: list[Sentence]) -> Outcome:
     analysis = job.stored.shared().analyse(batch, job.instructions.options)
-    rendered: Table | RoleRows
-    if job.to == CSV:
-        rendered = RoleRows.of(analysis.sentences)
-    else:
-        opening = part.opening.finish() if part.opening else Sentence.from_forms([])
-        rendered = Table.of(analysis.sentences, opening, job.to, is_first=part.is_first)
     is_marked = any(sentence.frames for sentence in batch)
+    rendered = _rendered(job, part, analysis.sentences)
     return Outcome(rendered, sum(map(len, batch)), analysis.copied(), is_marked)
+
+
+def _rendered(job: Job, part: Part, parsed: list[Sentence]) -> "Table | RoleRows":
+    if job.to == CSV:
+        from dparse_nlp.serving.role_output import RoleRows
+
+        return RoleRows.of(parsed)
+    opening = part.opening.finish() if part.opening else Sentence.from_forms([])
+    return Table.of(parsed, opening, job.to, is_first=part.is_first)
 
 
 def parse_parts(job: Job, parts: Iterable[Part]) -> Iterator[Outcome]:
@@ -177,6 +185,8 @@ def write_outcomes(
             on_words(findings.words)
 
     if job.to == CSV:
+        from dparse_nlp.serving.role_output import write_roles
+
         write_roles(rendered(), path)
     else:
         write_tables(rendered(), path)
