@@ -1,4 +1,5 @@
-# The target's reviews serve twice: without their labels as unlabeled text, and with them as the test.
+# One model for each pair, as in the paper. pblm-by-source.yaml is cheaper, and holds the test reviews out.
+# Here the target's reviews serve twice: without their labels as unlabeled text, and with them as the test.
 title: The PBLM paper's Table 1, with 2,000 reviews a domain
 task: sentiment
 folds: [1, 2, 3, 4, 5]
@@ -17,9 +18,11 @@ systems:
   PBLM-CNN, the paper's form:
     system: pblm-cnn
     own_embeddings: false
+    standardize: true
     dropout: 0
-    pblm: {target: pivot, horizon: 1, both_directions: false, pivots: 200, embedding: 128, units: 128,
-           dropout: 0, word_dropout: 0}
+    epochs: 30
+    pblm: {target: pivot, horizon: 1, both_directions: false, units: 128, dropout: 0, word_dropout: 0,
+           pretraining_epochs: 50}
 tracks:
   books-dvd:
     train: sentiment/books.tsv.gz

@@ -2,15 +2,20 @@ import json
 from pathlib import Path
 
 import pytest
+import torch
 from scipy.stats import binomtest
 
+from dparse_nlp.corpora.reviews import read_reviews
 from dparse_nlp.pipeline.config import leaves
 from dparse_nlp.pipeline.container import read_container, write_container
+from dparse_nlp.sentiment.data import split
+from dparse_nlp.sentiment.model import load
 from dparse_nlp.sentiment.scoring import mcnemar
 from dparse_nlp.sentiment.settings import SYSTEMS, SentimentSettings
 
 ROOT = Path(__file__).parents[2]
 FORMAT_1 = Path(__file__).with_name("format-1")
+FORMAT_2 = Path(__file__).with_name("format-2")
 MODEL = FORMAT_1 / "pblm-cnn.dparse"
 
 
@@ -21,7 +26,8 @@ def refusal(result):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_each_system_learns_and_carries_over(system, train_tiny, dparse, domains, tmp_path):
-    model, predicted = tmp_path / "model", tmp_path / "predicted.csv"
+    model = tmp_path / "model"
+    predicted = tmp_path / "predicted.csv"
     trained = train_tiny(model, "--system", system, "--fold", 2)
     assert "fold 2: 80 reviews to train on, 20 for dev" in trained.stderr
     assert ("no effect" in trained.stderr) == (system in ("cnn", "lstm", "logistic"))
@@ -59,7 +65,8 @@ def test_a_flag_overrides_set_which_overrides_the_config(train_tiny, table, tmp_
 
 
 def test_training_refuses_what_cannot_work(train_tiny, domains, table, tmp_path):
-    model, text = tmp_path / "model", domains[0].read_text()
+    model = tmp_path / "model"
+    text = domains[0].read_text()
     assert "did you mean 'pblm.pivots'" in refusal(train_tiny(model, "--set", "pblm.pivot=5"))
     assert "see docs/sentiment.md" in refusal(train_tiny(model, "--set", "fold=6"))
     assert "--unlabeled FILE" in refusal(train_tiny(model, target=None))
@@ -178,3 +185,21 @@ def test_a_representation_that_does_not_fit_is_refused(fault, train_tiny, dparse
     fault(tensors)
     write_container(tmp_path / "unfit", metadata, tensors)
     assert "do not fit" in refusal(dparse("sentiment", "predict", "-m", tmp_path / "unfit", domains[1]))
+
+
+def test_standardized_states_are_stored_with_the_model(train_tiny, domains, tmp_path):
+    train_tiny(tmp_path / "model", "--set", "standardize=true", "--set", "own_embeddings=false")
+    model = load(tmp_path / "model")
+    training, _ = split(read_reviews(domains[0]), model.settings)
+    states = torch.cat(model.encoder(training.text, "cpu"))
+    assert states.mean(0).abs().max() < 0.001
+    assert 0.9 < states.std(0).median() < 1.01
+    assert model.classify(training.text) == training.labels
+
+
+def test_an_lstm_of_format_2_predicts_as_it_did(dparse):
+    expected = (FORMAT_2 / "predicted.tsv").read_text()
+    unlabeled = "".join(line.rpartition("\t")[0] + "\n" for line in expected.splitlines())
+    path = FORMAT_2 / "pblm-lstm.dparse"
+    assert dparse("sentiment", "predict", "-m", path, input=unlabeled).stdout == expected
+    assert load(path).settings.lstm.averaging == 0

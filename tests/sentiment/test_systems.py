@@ -10,8 +10,9 @@ from dparse_nlp.adapters.pblm.pivots import choose_document_pivots
 from dparse_nlp.corpora.reviews import read_reviews
 from dparse_nlp.errors import DparseWarning
 from dparse_nlp.sentiment import logistic
-from dparse_nlp.sentiment.classifiers import ReviewClassifier
-from dparse_nlp.sentiment.data import split, words_of
+from dparse_nlp.sentiment.classifiers import LastState, ReviewClassifier
+from dparse_nlp.sentiment.convolution import highest_windows
+from dparse_nlp.sentiment.data import share_of, split, words_of
 from dparse_nlp.sentiment.settings import SYSTEMS, SentimentSettings
 
 
@@ -66,3 +67,37 @@ def test_logistic_regression_reaches_its_optimum(monkeypatch):
     errors = np.eye(3)[answers] - softmax(features @ weights[:-1] + weights[-1], 1)
     assert np.allclose(features.T @ errors, 2 * weights[:-1], atol=0.01)
     assert np.allclose(errors.sum(0), 0, atol=0.01)
+
+
+@pytest.mark.parametrize("window", [1, 3, 4])
+def test_the_convolution_and_its_gradients_are_those_of_pytorchs(window):
+    torch.manual_seed(window)
+    lengths = [window, 9, window + 1, 30]
+    words = torch.randn(sum(lengths), 5, requires_grad=True)
+    filters = torch.randn(7, 5, window, requires_grad=True)
+    gradient = torch.randn(len(lengths), 7)
+    expected = torch.stack([torch.conv1d(review.T, filters).amax(1) for review in words.split(lengths)])
+    found = highest_windows(words, filters, lengths)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        torch.autograd.grad(found, [words, filters], gradient),
+        torch.autograd.grad(expected, [words, filters], gradient),
+    )
+
+
+def test_an_untrained_lstm_can_learn_from_the_start_of_a_long_review():
+    torch.manual_seed(0)
+    review = torch.randn(200, 8, requires_grad=True)
+    LastState(8, SentimentSettings()).eval()([review]).square().sum().backward()
+    influence = review.grad.norm(dim=1)
+    assert influence[:20].mean() > 0.1 * influence[-40:-20].mean()
+
+
+def test_a_share_is_balanced_and_has_none_of_the_first_folds_dev_reviews(table):
+    rows = [f"{'ab'[n <= 30]},{'x' * n}\n" for n in range(1, 42)]
+    reviews = read_reviews(table("".join(["label,text\n", *rows])))
+    half = share_of(reviews, 0.5)
+    _, dev = split(reviews, SentimentSettings())
+    assert Counter(half.labels()) == {"a": 6, "b": 15}
+    assert not set(half.texts()) & {words[0] for words in dev.text}
+    assert share_of(reviews, 1.0) == reviews

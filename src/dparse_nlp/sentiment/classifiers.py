@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from dparse_nlp.adapters.context import Lstms, readings
 from dparse_nlp.adapters.devices import sent
+from dparse_nlp.sentiment.convolution import highest_windows
 from dparse_nlp.sentiment.encoders import ReviewEncoder, StatesAndWords
 from dparse_nlp.sentiment.settings import SentimentSettings
 
@@ -33,6 +34,8 @@ class Presence(Pooling):
 
 
 class Mean(Pooling):
+    """The mean of a review's rows."""
+
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
         return torch.stack([review.mean(0) for review in reviews])
 
@@ -50,13 +53,29 @@ class HiddenLayer(Mean):
 
 
 class LastState(Pooling):
+    """An LSTM's state after the review's last word."""
+
     def __init__(self, inputs: int, settings: SentimentSettings) -> None:
         super().__init__(inputs, settings)
         self.width = settings.units
+        self.word_dropout = nn.Dropout1d(settings.lstm.word_dropout)
         self.lstm = Lstms(inputs, settings.units, directions=1)
+        self._start_with_long_memories(settings.max_words)
+
+    @torch.no_grad()
+    def _start_with_long_memories(self, longest: int) -> None:
+        """Chrono initialization (Tallec and Ollivier 2018): each unit keeps a word for up to `longest` more.
+
+        With biases of 0 a unit halves its memory at every word, and hardly learns from any but the last few.
+        """
+        biases = dict(self.lstm.directions[0].named_parameters())
+        biases["bias_hh_l0"].zero_()
+        input_gate, forget_gate, _, _ = biases["bias_ih_l0"].chunk(4)
+        forget_gate.uniform_(1, longest).log_()
+        input_gate.copy_(-forget_gate)
 
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
-        words = torch.cat(list(reviews))
+        words = self.word_dropout(torch.cat(list(reviews)))  # Each row is one of the dropout's channels.
         lengths = [len(review) for review in reviews]
         states: Tensor = self.lstm(words, readings(lengths, str(words.device)))
         last_words = np.cumsum(lengths) - 1
@@ -73,13 +92,14 @@ class Convolution(Pooling):
         self.filters = nn.Conv1d(inputs, settings.filters, settings.window)
 
     def forward(self, reviews: Sequence[Tensor]) -> Tensor:
-        # One pass over the reviews end to end, dropping the windows that span two of them.
-        overhang = self.window - 1
-        padded = [functional.pad(review, (0, 0, 0, max(0, self.window - len(review)))) for review in reviews]
-        end_to_end = functional.pad(torch.cat(padded).T, (0, overhang))  # [inputs, words + overhang]
-        by_review = self.filters(end_to_end).split([len(review) for review in padded], 1)
-        whole_windows = [values[:, : values.shape[1] - overhang] for values in by_review]
-        return torch.stack([values.amax(1) for values in whole_windows]).relu()
+        padded = [self._at_least_a_window(review) for review in reviews]
+        lengths = [len(review) for review in padded]
+        highest = highest_windows(torch.cat(padded), self.filters.weight, lengths)
+        return (highest + self.filters.bias).relu()
+
+    def _at_least_a_window(self, review: Tensor) -> Tensor:
+        missing = self.window - len(review)
+        return functional.pad(review, (0, 0, 0, missing)) if missing > 0 else review
 
 
 _POOLING: dict[str, type[Pooling]] = {
@@ -92,6 +112,8 @@ _POOLING: dict[str, type[Pooling]] = {
 
 
 class ReviewClassifier(nn.Module):
+    """Embeddings where the system has them, a pooling, and the scores of the labels."""
+
     def __init__(self, inputs: int, labels: int, settings: SentimentSettings, words: int = 0) -> None:
         """`words` is the size of the vocabulary, if each state ends in a word's number."""
         super().__init__()

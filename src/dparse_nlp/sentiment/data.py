@@ -1,10 +1,11 @@
-"""Reviews as words, and the five splits of the labeled ones."""
+"""Reviews as words, the five splits of the labeled ones, and the holding out of test reviews."""
 
+import math
 import re
 import warnings
 import zlib
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from dparse_nlp.corpora.reviews import Reviews
@@ -17,6 +18,8 @@ _NO_WORDS = [""]
 
 
 class Labeled(NamedTuple):
+    """Reviews as words, and their labels."""
+
     text: list[list[str]]
     labels: list[str]
 
@@ -29,11 +32,21 @@ class ReviewData(NamedTuple):
     source: Sequence[Reviews] = ()
     other: Sequence[Reviews] = ()
 
+    def read_by(self, settings: SentimentSettings) -> "ReviewData":
+        """The part that this system learns from."""
+        if not settings.adapted:
+            return ReviewData(self.labeled)
+        return self._replace(other=()) if settings.reads_bags else self
+
+
+def _words(review: str) -> list[str]:
+    return _WORD.findall(normalize(review))
+
 
 def words_of(table: Reviews, settings: SentimentSettings) -> list[list[str]]:
     """Each review's words, without punctuation. A sequence model reads only the end of a long review."""
     start = 0 if settings.reads_bags else -settings.max_words
-    text = [_WORD.findall(normalize(review))[start:] or _NO_WORDS for review in table.texts()]
+    text = [_words(review)[start:] or _NO_WORDS for review in table.texts()]
     if empty := text.count(_NO_WORDS):
         place = table.place(text.index(_NO_WORDS))
         message = f"{place}: reviews with no words ({empty:,} in the file); check that their text is there"
@@ -45,26 +58,57 @@ def words_in(tables: Sequence[Reviews], settings: SentimentSettings) -> list[lis
     return [words for table in tables for words in words_of(table, settings)]
 
 
+def _shuffled_by_label(table: Reviews) -> dict[str, list[int]]:
+    """Each label's rows, in the order of a hash of their texts.
+
+    A hash shuffles alike in every version of NumPy, and puts a review's duplicates next to it.
+    """
+    labels = table.labels()
+    hashes = [zlib.crc32("".join(_WORD.findall(review)).encode()) for review in table.texts()]
+    rows_of: dict[str, list[int]] = {label: [] for label in labels}
+    for row in sorted(range(len(labels)), key=hashes.__getitem__):
+        rows_of[labels[row]].append(row)
+    return rows_of
+
+
+def share_of(table: Reviews, share: float) -> Reviews:
+    """This share of each label's reviews, rounded up. They are the last folds' dev reviews."""
+    chosen = []
+    for rows in _shuffled_by_label(table).values():
+        chosen += rows[-math.ceil(share * len(rows)) :]
+    return replace(table, rows=[table.rows[row] for row in sorted(chosen)])
+
+
+def without(data: ReviewData, tests: Sequence[Reviews]) -> ReviewData:
+    """The data less every review that has the words of a test review, whatever its file."""
+    tested = {tuple(_words(review)) for table in tests for review in table.texts()}
+
+    def rest(table: Reviews) -> Reviews:
+        reviews = zip(table.rows, table.texts(), strict=True)
+        return replace(table, rows=[row for row, review in reviews if tuple(_words(review)) not in tested])
+
+    def rests(tables: Sequence[Reviews]) -> list[Reviews]:
+        return [table for table in map(rest, tables) if table.rows]
+
+    return ReviewData(rest(data.labeled), rests(data.target), rests(data.source), rests(data.other))
+
+
 def split(table: Reviews, settings: SentimentSettings) -> tuple[Labeled, Labeled]:
     """Training and dev. Dev has a fifth of each label's reviews, the same for every system and seed."""
     text = words_of(table, settings)
     labels = table.labels()
-    counts = Counter(labels)
-    if len(counts) == 1:
+    rows_of = _shuffled_by_label(table)
+    if len(rows_of) == 1:
         raise DparseError(f"{table.place(0)}: every label is {labels[0]!r}; add reviews with another")
-    # A hash shuffles alike in every version of NumPy, and puts a review's duplicates next to it.
-    hashes = [zlib.crc32("".join(_WORD.findall(review)).encode()) for review in table.texts()]
-    shuffled = sorted(range(len(text)), key=hashes.__getitem__)
     dev: set[int] = set()
-    for label, count in counts.items():
-        if count < FOLDS:
+    for label, rows in rows_of.items():
+        if len(rows) < FOLDS:
             raise DparseError(
                 f"{table.place(labels.index(label))}: a label needs {FOLDS} reviews, and {label!r:.40} has "
-                f"{count}; mend the label, or add reviews"
+                f"{len(rows)}; mend the label, or add reviews"
             )
-        rows = [row for row in shuffled if labels[row] == label]
-        start = (settings.fold - 1) * count // FOLDS
-        end = settings.fold * count // FOLDS
+        start = (settings.fold - 1) * len(rows) // FOLDS
+        end = settings.fold * len(rows) // FOLDS
         dev.update(rows[start:end])
 
     def part(rows: list[int]) -> Labeled:

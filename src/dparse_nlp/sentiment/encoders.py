@@ -12,10 +12,14 @@ from dparse_nlp.adapters.pblm.network import LanguageModel
 from dparse_nlp.adapters.pblm.pivots import Text
 from dparse_nlp.adapters.pblm.settings import PblmSettings
 from dparse_nlp.features.batching import cut
+from dparse_nlp.features.kernels import Array
 from dparse_nlp.sentiment.bags import BagEncoder, TermVocabulary
 from dparse_nlp.sentiment.settings import SentimentSettings
 
 _CHUNK_WORDS = 20_000
+_SAMPLE_REVIEWS = 200
+# Keeps a unit that hardly moves from being magnified.
+_LEAST_SPREAD = 0.01
 
 
 def chunks(text: Text) -> Iterator[Text]:
@@ -33,9 +37,18 @@ def pblm_settings(settings: SentimentSettings) -> PblmSettings:
 class PblmStates:
     """The frozen language model's state after each word."""
 
-    def __init__(self, model: LanguageModel) -> None:
+    def __init__(self, model: LanguageModel, scaling: Array | None = None) -> None:
+        """`scaling` [2, width] has a mean to subtract from each unit, and a spread to divide it by."""
         self.model = model.eval()
+        self.scaling = scaling
         self.width = model.width
+
+    def standardized(self, text: Text, device: str) -> "PblmStates":
+        """The same states, with each unit's mean at 0 and its deviation near 1 over a sample of the text."""
+        step = max(1, len(text) // _SAMPLE_REVIEWS)
+        states = torch.cat(PblmStates(self.model)(text[::step], device))
+        scaling = torch.stack([states.mean(0), states.std(0, correction=0) + _LEAST_SPREAD])
+        return PblmStates(self.model, scaling.cpu().numpy())
 
     @torch.no_grad()
     def __call__(self, text: Text, device: str) -> list[Tensor]:
@@ -44,6 +57,9 @@ class PblmStates:
         for chunk in chunks(text):
             lengths = [len(words) for words in chunk]
             _, states = self.model(chunk, readings(lengths, device))
+            if self.scaling is not None:
+                mean, spread = torch.tensor(self.scaling, device=device)
+                states = (states - mean) / spread
             reviews += states.split(lengths)
         return reviews
 

@@ -15,6 +15,8 @@ _PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01)
 
 
 class Design(NamedTuple):
+    """The examples of a regression."""
+
     features: csr_array | Array  # [reviews, features]
     answers: Array  # Each one's label, by its number.
 

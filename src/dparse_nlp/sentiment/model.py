@@ -21,6 +21,8 @@ from dparse_nlp.sentiment.settings import SentimentSettings
 
 
 class SentimentModel(NamedTuple):
+    """An encoder and its classifier, with the settings and data that they were trained with."""
+
     settings: SentimentSettings
     labels: list[str]
     encoder: ReviewEncoder
@@ -41,7 +43,10 @@ def _pack_encoder(encoder: ReviewEncoder) -> tuple[dict[str, Any], Tensors]:
         case TermVocabulary():
             return {"terms": encoder.terms}, {}
         case PblmStates(model=pblm):
-            return {}, {"vocabulary": pblm.index.features, "counts": pblm.counts, **weights_of(pblm, "pblm.")}
+            tensors = {"vocabulary": pblm.index.features, "counts": pblm.counts, **weights_of(pblm, "pblm.")}
+            if encoder.scaling is not None:
+                tensors["scaling"] = encoder.scaling
+            return {}, tensors
         case StatesAndWords():
             _, tensors = _pack_encoder(encoder.states)
             return {"terms": encoder.vocabulary.terms}, tensors
@@ -59,8 +64,9 @@ def _unpack_encoder(settings: SentimentSettings, metadata: dict[str, Any], tenso
     if settings.reads_bags:
         learned = Representation.load(section(tensors, "representation."))
         return BagEncoder(vocabulary("terms"), vocabulary("terms_of_both"), learned, settings)
-    states = PblmStates(LanguageModel(tensors["vocabulary"], tensors["counts"], pblm_settings(settings)))
-    load_weights(states.model, tensors, "pblm.")
+    language_model = LanguageModel(tensors["vocabulary"], tensors["counts"], pblm_settings(settings))
+    load_weights(language_model, tensors, "pblm.")
+    states = PblmStates(language_model, tensors["scaling"] if settings.standardize else None)
     return StatesAndWords(states, vocabulary("terms")) if "terms" in metadata else states
 
 
@@ -84,7 +90,9 @@ def load(path: StrPath) -> SentimentModel:
             "give a file that `dparse sentiment train` wrote"
         )
     try:
-        settings = msgspec.convert(metadata["sentiment"], SentimentSettings)
+        settings = msgspec.convert(
+            {**SentimentSettings.as_before, **metadata["sentiment"]}, SentimentSettings
+        )
         labels = msgspec.convert(metadata["labels"], list[str])
         encoder = _unpack_encoder(settings, metadata, tensors)
         classifier = ReviewClassifier.over(encoder, len(labels), settings)

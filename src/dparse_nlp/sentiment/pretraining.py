@@ -11,7 +11,7 @@ from dparse_nlp.adapters.pblm.pretraining import Objective, PretrainingSchedule,
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.errors import DparseError
 from dparse_nlp.sentiment.bags import BagEncoder, TermVocabulary
-from dparse_nlp.sentiment.data import Labeled, ReviewData, words_in
+from dparse_nlp.sentiment.data import Labeled, ReviewData, words_in, words_of
 from dparse_nlp.sentiment.encoders import PblmStates, ReviewEncoder, pblm_settings
 from dparse_nlp.sentiment.msda import fit_msda
 from dparse_nlp.sentiment.scl import PivotProblem
@@ -38,11 +38,14 @@ def fit_encoder(
 
 
 class _Domains:
+    """The text of the source and the target, and the encoders that can be learned from it."""
+
     def __init__(self, settings: SentimentSettings, training: Labeled, data: ReviewData, run: Run) -> None:
         self.settings = settings
         self.training = training
         self.run = run
-        self.target = words_in(data.target, settings)
+        self.targets = [words_of(table, settings) for table in data.target]
+        self.target = [words for domain in self.targets for words in domain]
         self.source = training.text + words_in(data.source, settings)
         self.other_tables = data.other
 
@@ -62,11 +65,8 @@ class _Domains:
     def pblm(self, device: str) -> PblmStates:
         own = self.settings.pblm
         pivots = self._pivots("pblm", own.pivots, own.order, own.pivot_count)
-        domains = [
-            self.source,
-            self.target,
-            *(words_in([table], self.settings) for table in self.other_tables),
-        ]
+        others = [words_of(table, self.settings) for table in self.other_tables]
+        domains = [self.source, *self.targets, *others]
         text = [words for domain in domains for words in domain]
         model = LanguageModel.for_text(text, pblm_settings(self.settings)).to(device)
         if own.target == "polarity":

@@ -19,6 +19,21 @@ _HELD_OUT_SHARE = 0.1
 _BATCH_REVIEWS = 64
 
 
+class _BagLayer(nn.Module):
+    """An affine layer over bags of terms: the sum of their rows, and a bias."""
+
+    def __init__(self, terms: int, outputs: int, spread: float) -> None:
+        """The weights start uniform between -spread and spread."""
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(terms, outputs).uniform_(-spread, spread))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, bags: csr_array) -> Tensor:
+        terms = torch.from_numpy(bags.indices)
+        starts = torch.from_numpy(bags.indptr[:-1])
+        return functional.embedding_bag(terms, self.weight, starts, mode="sum") + self.bias
+
+
 class PivotProblem:
     """Both domains' bags, split into the non-pivots that predict and the pivots that are predicted."""
 
@@ -31,11 +46,10 @@ class PivotProblem:
 
     def scl(self) -> Representation:
         """A linear classifier for each pivot, and a projection onto their top singular vectors."""
-        predictors = nn.Linear(len(self._non_pivots), self._answers.shape[1])
-        nn.init.zeros_(predictors.weight)
+        predictors = _BagLayer(len(self._non_pivots), self._answers.shape[1], spread=0.0)
         self._start_at_prior(predictors, offset=0.0)
         self._fit(predictors, "scl-mi")
-        left_vectors, _, _ = np.linalg.svd(predictors.weight.detach().numpy().T, full_matrices=False)
+        left_vectors, _, _ = np.linalg.svd(predictors.weight.detach().numpy(), full_matrices=False)
         theta = left_vectors[:, : self._settings.dimensions]  # [non-pivots, dimensions]
         no_bias = np.zeros_like(theta[:1])
         return Representation(self._non_pivots, [np.vstack([theta, no_bias])])
@@ -46,16 +60,16 @@ class PivotProblem:
         So reviews with similar pivots get similar representations.
         """
         pivot_count, dimensions = pivot_vectors.shape
-        encoder = nn.Linear(len(self._non_pivots), dimensions)
+        encoder = _BagLayer(len(self._non_pivots), dimensions, spread=len(self._non_pivots) ** -0.5)
         decoder = nn.Linear(dimensions, pivot_count)
         decoder.weight = nn.Parameter(pivot_vectors, requires_grad=False)
         self._start_at_prior(decoder, offset=0.5 * pivot_vectors.sum(1))  # The hidden units start near 0.5.
         self._fit(nn.Sequential(encoder, nn.Sigmoid(), decoder), "ae-scl-sr")
-        layer = torch.vstack([encoder.weight.T, encoder.bias])
+        layer = torch.vstack([encoder.weight, encoder.bias])
         return Representation(self._non_pivots, [layer.detach().numpy()])
 
     @torch.no_grad()
-    def _start_at_prior(self, output: nn.Linear, offset: Tensor | float) -> None:
+    def _start_at_prior(self, output: nn.Linear | _BagLayer, offset: Tensor | float) -> None:
         """Set the biases to the pivots' frequencies, which the weights would otherwise have to learn."""
         output.bias.copy_(self._answers.mean(0).logit(1e-3) - offset)
 
@@ -69,7 +83,7 @@ class PivotProblem:
             return np.split(rng.permutation(rows), range(_BATCH_REVIEWS, len(rows), _BATCH_REVIEWS))
 
         def loss(rows: Array) -> Tensor:
-            logits = predictor(torch.from_numpy(self._inputs[rows].toarray()))
+            logits = predictor(self._inputs[rows])
             return functional.binary_cross_entropy_with_logits(logits, self._answers[rows], reduction="sum")
 
         def learn(rows: Array, moment: Moment) -> None:

@@ -3,7 +3,8 @@
 The defaults suit a few thousand unlabeled reviews a domain, where the paper had tens of thousands.
 """
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, get_args
 
 import msgspec
 
@@ -30,8 +31,10 @@ _PARTS = {
 
 
 class NetworkSettings(Settings, frozen=True):
+    """The settings that a classifier and a language model both have."""
+
     embedding: Count = 128
-    units: Count = 128
+    units: Count = 64
     dropout: Dropout = 0.5
     learning_rate: Rate = 0.001
     # About 16 reviews.
@@ -43,7 +46,6 @@ class LanguageModelSettings(NetworkSettings, frozen=True):
     """The settings of `PblmSettings` that bear on a frozen language model, and what it predicts."""
 
     embedding: Count = 64
-    units: Count = 64
     dropout: Dropout = 0.3
     learning_rate: Rate = 0.004
     pivots: Count = 100
@@ -74,6 +76,8 @@ class SclSettings(Settings, frozen=True):
 
 
 class MsdaSettings(Settings, frozen=True):
+    """The settings of the marginalized denoising autoencoder."""
+
     # It reads this many of the most frequent terms. A layer holds the square of that.
     terms: Count = 3000
     layers: Count = 1
@@ -83,12 +87,27 @@ class MsdaSettings(Settings, frozen=True):
 
 
 class DanSettings(Settings, frozen=True):
+    """The settings of MSDA-DAN's hidden layer and its adversary."""
+
     units: Count = 50
     # Of the adversary's reversed gradient: lambda in Ganin et al. (2016).
     weight: Amount = 0.1
 
 
+class LstmSettings(Settings, frozen=True):
+    """How the classifiers of `lstm` and `pblm-lstm` are trained."""
+
+    # The chance that training zeroes all of a word's inputs.
+    word_dropout: Dropout = 0.25
+    # The model is a running average of the weights, which keeps this share at each step.
+    averaging: Dropout = 0.97
+
+
 class SentimentSettings(NetworkSettings, frozen=True):
+    """All of a system's settings. Those outside a section are the classifier's."""
+
+    as_before: ClassVar[Mapping[str, object]] = {"lstm": {"word_dropout": 0.0, "averaging": 0.0}}
+
     system: System = "pblm-cnn"
     fold: Annotated[int, msgspec.Meta(ge=1, le=FOLDS)] = 1
     seed: Size = 1
@@ -98,12 +117,15 @@ class SentimentSettings(NetworkSettings, frozen=True):
     window: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
     # A PBLM system's network also learns embeddings from the source, and reads them beside the states.
     own_embeddings: bool = True
+    # Each unit of the PBLM's states is given a mean of 0 and a deviation of 1, on the source's reviews.
+    standardize: bool = False
     # The unigrams and bigrams of a bag occur this often.
     min_count: Count = 10
     pblm: LanguageModelSettings = LanguageModelSettings()
     scl: SclSettings = SclSettings()
     msda: MsdaSettings = MsdaSettings()
     dan: DanSettings = DanSettings()
+    lstm: LstmSettings = LstmSettings()
 
     @property
     def representation(self) -> str:
@@ -150,4 +172,5 @@ class SentimentSettings(NetworkSettings, frozen=True):
             for name, value in msgspec.structs.asdict(self).items()
             if not isinstance(value, Settings)
         }
-        return top, self.of_encoder(), self.dan if self.classifier == "dan" else None
+        sections = {"dan": self.dan, "lstm": self.lstm}
+        return top, self.of_encoder(), sections.get(self.classifier)

@@ -1,7 +1,9 @@
 """Trains a system in the paper's two steps: the encoder, and then the classifier on the source domain."""
 
+import copy
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -26,8 +28,13 @@ from dparse_nlp.sentiment.scoring import accuracy
 from dparse_nlp.sentiment.settings import SentimentSettings
 from dparse_nlp.training.stages import fingerprint
 
+# A logistic regression is faster on a sparse matrix, up to this share of nonzero features.
+_MOST_FILLED = 0.5
+
 
 class EncodedReviews(NamedTuple):
+    """Labeled reviews, as their encoder gives them to the classifier."""
+
     reviews: list[Tensor]
     answers: Array  # Each one's label, by its number.
     lengths: Array  # In words.
@@ -63,9 +70,13 @@ def fit_classifier(
     """The second step. Of `data`, only MSDA-DAN reads anything: the target's text."""
     torch.manual_seed(settings.seed)
     labels = sorted(set(training.labels))
+    if isinstance(encoder, PblmStates) and settings.standardize:
+        encoder = encoder.standardized(training.text, device)
     if isinstance(encoder, PblmStates) and settings.own_embeddings and settings.classifier != "nost":
         encoder = StatesAndWords(encoder, TermVocabulary.for_text(training.text, settings))
-    classifier = ReviewClassifier.over(encoder, len(labels), settings).to(device)
+    # An LSTM starts with memories of up to `max_words`, and would learn slowly from far shorter reviews.
+    for_this_text = msgspec.structs.replace(settings, max_words=max(map(len, training.text)))
+    classifier = ReviewClassifier.over(encoder, len(labels), for_this_text).to(device)
 
     def encoded(part: Labeled) -> EncodedReviews:
         answers = np.array([labels.index(label) for label in part.labels])
@@ -91,15 +102,27 @@ def _fit_output_layer(
 ) -> None:
     def pooled(examples: EncodedReviews) -> Design:
         rows = classifier.pooling(examples.reviews).cpu().double()
-        if not rows.is_sparse:
+        if not rows.is_sparse and rows.count_nonzero() > _MOST_FILLED * rows.numel():
             return Design(rows.numpy(), examples.answers)
-        rows = rows.coalesce()
+        rows = rows.to_sparse().coalesce()
         places = tuple(rows.indices().numpy())
         return Design(csr_array((rows.values().numpy(), places), rows.shape), examples.answers)
 
     fitted = fit_logistic(pooled(training), pooled(dev), classifier.output.out_features, run.log)
     layer = torch.from_numpy(fitted)
     classifier.output.load_state_dict({"weight": layer[:-1].T, "bias": layer[-1]})
+
+
+def _averaging(settings: SentimentSettings, training_words: int) -> float:
+    """The share that a running average of the weights keeps at each step, or 0 for no average.
+
+    An LSTM's dev loss leaps from step to step, which would stop training early. Its average's is steady.
+    """
+    if settings.classifier != "lstm":
+        return 0.0
+    # An average over more than an epoch would stay near the untrained weights of a small corpus.
+    over_an_epoch = max(0.0, 1 - settings.batch_words / training_words)
+    return min(settings.lstm.averaging, over_an_epoch)
 
 
 def fit_network(
@@ -110,22 +133,25 @@ def fit_network(
     settings: SentimentSettings,
     run: Run,
 ) -> None:
+    """Train with Adam, and keep the epoch with the lowest dev loss."""
     rng = np.random.default_rng(settings.seed)
     parameters = [*classifier.parameters(), *(adversary.parameters() if adversary else ())]
     adam = torch.optim.Adam(parameters, settings.learning_rate, fused=True)
+    averaging = _averaging(settings, int(training.lengths.sum()))
+    judged = copy.deepcopy(classifier) if averaging else classifier
 
     def batches(examples: EncodedReviews) -> list[Array]:
         return shuffled_batches(examples.lengths, settings.batch_words, rng)
 
-    def label_loss(examples: EncodedReviews, chosen: Array) -> Tensor:
+    def label_loss(network: ReviewClassifier, examples: EncodedReviews, chosen: Array) -> Tensor:
         """Summed, so that a review weighs the same in a batch of a few long ones as among many."""
-        scores = classifier([examples.reviews[row] for row in chosen])
+        scores = network([examples.reviews[row] for row in chosen])
         return functional.cross_entropy(
             scores, sent(examples.answers[chosen], scores.device), reduction="sum"
         )
 
     def learn(chosen: Array, moment: Moment) -> None:
-        loss = label_loss(training, chosen)
+        loss = label_loss(classifier, training, chosen)
         if adversary:
             # A batch's reviews are of like length, by which the adversary could tell them from the target's.
             source = [training.reviews[row] for row in rng.integers(len(training.reviews), size=len(chosen))]
@@ -133,9 +159,13 @@ def fit_network(
         loss.backward()  # type: ignore[no-untyped-call]
         adam.step()
         adam.zero_grad()
+        if averaging:
+            for average, weights in zip(judged.parameters(), classifier.parameters(), strict=True):
+                average.detach().lerp_(weights.detach(), 1 - averaging)
 
     def dev_loss() -> float:
-        return sum(label_loss(dev, chosen).item() for chosen in batches(dev)) / len(dev.answers)
+        return sum(label_loss(judged, dev, chosen).item() for chosen in batches(dev)) / len(dev.answers)
 
     epochs = Epochs(settings.classifier, settings.epochs, run, settings.patience)
-    epochs.train_module(classifier, lambda: batches(training), learn, dev_loss)
+    epochs.train_module(judged, lambda: batches(training), learn, dev_loss)
+    classifier.load_state_dict(judged.state_dict())
