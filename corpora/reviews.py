@@ -21,6 +21,8 @@ _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.,]*([eE][-+]?\d+)?%?\s*$))")
 
 
 class ReviewRow(NamedTuple):
+    """A row's cells, and the line where it starts."""
+
     line: int
     cells: list[str]
 
@@ -62,6 +64,8 @@ class Reviews:
 
 
 class _RowError(DparseError):
+    """A fault in a row. Its line shows how far a reading of the file got."""
+
     def __init__(self, name: str, line: int, message: str) -> None:
         super().__init__(f"{name}:{line}: {message}")
         self.line = line

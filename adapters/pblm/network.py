@@ -37,6 +37,8 @@ def _inputs(text: Text, subwords: bool) -> Array:
 
 
 class LanguageModel(nn.Module):
+    """The PBLM without its softmax, which only pretraining needs."""
+
     def __init__(self, vocabulary: Array, counts: Array, settings: PblmSettings) -> None:
         super().__init__()
         self.settings = settings

@@ -24,6 +24,8 @@ _PRIOR_PACE = 5
 
 
 class PretrainingSchedule(NamedTuple):
+    """The size of pretraining's batches, and Adam's rate."""
+
     batch_words: int
     learning_rate: float
     # Whether the rate falls linearly from epoch to epoch.

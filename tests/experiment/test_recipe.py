@@ -5,8 +5,8 @@ import pytest
 from dparse_nlp.errors import DparseError
 from dparse_nlp.experiment.bench import file_name
 from dparse_nlp.experiment.recipe import Recipe
-from dparse_nlp.pipeline.config import Config, applied
-from dparse_nlp.sentiment.settings import SentimentSettings
+from dparse_nlp.experiment.sentiment import _RecipeSettings
+from dparse_nlp.pipeline.config import Config
 
 RECIPES = Path(__file__).parents[2] / "bin" / "recipes"
 TRACKS = "tracks:\n  t: {train: a, tests: {x: b}}\n"
@@ -82,7 +82,7 @@ def test_each_system_of_our_recipes_has_settings_of_its_own(path):
     found = set()
     for system in read.systems:
         entries = [e for e in read.settings + system.settings if e.key != "unlabeled_sentences"]
-        settings = Config.of(entries) if read.task == "parsing" else applied(SentimentSettings(), "", entries)
+        settings = Config.of(entries) if read.task == "parsing" else _RecipeSettings.of(entries)
         found.add((settings, system.teacher, system.varied and system.varied.value))
     assert len(found) == len(read.systems) > 1
 
@@ -95,6 +95,17 @@ def test_the_sentiment_recipe_has_every_pair_and_fold():
         assert track.files["unlabeled"] == track.tests["target"]
         assert len({path for paths in track.files.values() for path in paths}) == 5
     assert all(len(system.repeats) == 5 for system in read.systems)
+
+
+def test_the_recipe_by_source_has_every_pair_and_each_adapted_system_in_both_settings():
+    read = Recipe.read(RECIPES / "pblm-by-source.yaml", Path())
+    pairs = {(track.files["train"][0], *paths) for track in read.tracks for paths in track.tests.values()}
+    assert len({(source, target) for source, target in pairs if source != target}) == 20
+    settings = {system.name: _RecipeSettings.of(read.settings + system.settings) for system in read.systems}
+    for name, own in settings.items():
+        assert own.hold_out_tests != name.endswith("transductive")
+        if own.adapted and own.hold_out_tests:
+            assert settings[f"{name}, transductive"].of_system() == own.of_system()
 
 
 def test_any_name_gets_a_file_of_its_own():

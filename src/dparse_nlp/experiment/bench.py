@@ -25,6 +25,8 @@ def file_name(name: str) -> str:
 
 
 class Bench(Protocol):
+    """A track's data, with its task's way to train and to score."""
+
     def key(self, system: System, repeat: Entry) -> str:
         """A hash of all that the cell's result depends on, its code included."""
 

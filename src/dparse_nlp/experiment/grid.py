@@ -23,6 +23,8 @@ _RECORD = "cell.json"
 
 
 class Cell(NamedTuple):
+    """One training: a system on a track, with one seed or fold."""
+
     track: Track
     system: System
     repeat: Entry
@@ -39,6 +41,8 @@ class SystemResult(NamedTuple):
 
 
 class ResultTable(NamedTuple):
+    """The systems' results on one test of a track."""
+
     track: str
     test: str
     rows: list[SystemResult]
@@ -63,6 +67,8 @@ def _change(bench: Bench, baseline: list[Array], system: list[Array], headline: 
 
 
 class Grid:
+    """The cells of a recipe, and the folder that keeps their results."""
+
     def __init__(self, recipe: Recipe, folder: Path, run: Run, device: str, encoding: str) -> None:
         self.recipe = recipe
         self.cells_folder = folder / "cells"

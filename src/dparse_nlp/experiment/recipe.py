@@ -20,6 +20,8 @@ _REPEATED = {"parsing": "seed", "sentiment": "fold"}
 
 
 class Track(NamedTuple):
+    """The files that systems learn from, and those that they are scored on."""
+
     name: str
     place: str
     files: dict[str, list[Path]]
@@ -40,6 +42,8 @@ class System(NamedTuple):
 
 
 class Recipe(NamedTuple):
+    """An experiment: each of its systems is trained on each of its tracks."""
+
     title: str
     task: str
     settings: list[Entry]

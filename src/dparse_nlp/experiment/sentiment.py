@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +18,9 @@ from dparse_nlp.errors import DparseError
 from dparse_nlp.experiment.bench import file_name
 from dparse_nlp.experiment.recipe import Recipe, System, Track
 from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.settings import Share
 from dparse_nlp.pipeline.config import Entry, applied
-from dparse_nlp.sentiment.data import Labeled, ReviewData, split, words_in
+from dparse_nlp.sentiment.data import Labeled, ReviewData, share_of, split, without, words_in
 from dparse_nlp.sentiment.encoders import ReviewEncoder
 from dparse_nlp.sentiment.pretraining import fit_encoder
 from dparse_nlp.sentiment.scoring import mcnemar
@@ -27,16 +29,57 @@ from dparse_nlp.sentiment.training import fit_classifier
 from dparse_nlp.training.stages import code_version, fingerprint
 
 # The columns of a review's counts. The second is always 1.
-_RIGHT, _REVIEWS = range(2)
+_RIGHT = 0
+_REVIEWS = 1
+
+
+class _RecipeSettings(SentimentSettings, frozen=True):
+    """A system's settings, and those that only a recipe has."""
+
+    # This share of each test file's reviews is scored.
+    test_share: Share = 1.0
+    # Whether the scored reviews are taken out of all that a system learns from.
+    hold_out_tests: bool = False
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> "_RecipeSettings":
+        return applied(cls(), "", entries, "docs/sentiment.md")
+
+    def of_system(self) -> SentimentSettings:
+        return SentimentSettings(
+            **{name: getattr(self, name) for name in SentimentSettings.__struct_fields__}
+        )
+
+
+class _CellInputs(NamedTuple):
+    """What a cell is trained from."""
+
+    settings: SentimentSettings
+    data: ReviewData  # Only what the system reads.
+    checksum: str  # Of the data.
 
 
 class _Pretrained(NamedTuple):
-    settings: object  # As `SentimentSettings.of_encoder` gives them.
+    """An encoder, with what it was made from and the CPU seconds that it took."""
+
+    inputs: object  # The encoder's settings, and the data's checksum.
     encoder: ReviewEncoder
     seconds: float
 
 
+def _checksum(table: Reviews, *, labeled: bool) -> str:
+    return fingerprint(table.texts(), table.labels() if labeled else None)
+
+
+def _data_checksum(data: ReviewData) -> str:
+    domains = (data.target, data.source, data.other)
+    unlabeled = [[_checksum(table, labeled=False) for table in tables] for tables in domains]
+    return fingerprint(_checksum(data.labeled, labeled=True), unlabeled)
+
+
 class SentimentBench:
+    """The `Bench` of a sentiment track. One model is scored on all of the track's tests."""
+
     def __init__(self, recipe: Recipe, track: Track, run: Run, device: str, encoding: str) -> None:
         def unlabeled(use: str) -> list[Reviews]:
             return [read_reviews(path, [TEXT], encoding) for path in track.files[use]]
@@ -44,60 +87,87 @@ class SentimentBench:
         self.shared = recipe.settings + track.settings
         self.progress = run
         self.device = choose_device(device)
-        self.data = ReviewData(
+        self.all_data = ReviewData(
             read_reviews(track.files["train"][0], encoding=encoding),
             target=unlabeled("unlabeled"),
             source=unlabeled("source_unlabeled"),
             other=unlabeled("other_unlabeled"),
         )
+        share = _RecipeSettings.of(self.shared).test_share
         self.tests = {
-            name: [read_reviews(path, encoding=encoding) for path in paths]
+            name: [share_of(read_reviews(path, encoding=encoding), share) for path in paths]
             for name, paths in track.tests.items()
         }
-        labeled = [self.data.labeled, *(table for tables in self.tests.values() for table in tables)]
-        domains = [self.data.target, self.data.source, self.data.other]
-        self.inputs = fingerprint(
-            [(table.texts(), table.labels()) for table in labeled],
-            [[table.texts() for table in tables] for tables in domains],
-            {name: len(tables) for name, tables in self.tests.items()},
+        self.tests_checksum = fingerprint(
+            {
+                name: [_checksum(table, labeled=True) for table in tables]
+                for name, tables in self.tests.items()
+            }
         )
+        # The data that each system reads, and its checksum.
+        self._known: dict[str, tuple[ReviewData, str]] = {}
         # The last adapted encoder, which the next systems of the fold may share.
         self._last: _Pretrained | None = None
 
-    def _settings(self, system: System, repeat: Entry) -> SentimentSettings:
-        return applied(SentimentSettings(), "", [*self.shared, *system.settings, repeat], "docs/sentiment.md")
+    @cached_property
+    def _data_without_tests(self) -> ReviewData:
+        return without(self.all_data, [table for tables in self.tests.values() for table in tables])
+
+    def _inputs(self, system: System, repeat: Entry) -> _CellInputs:
+        for entry in system.settings:
+            if entry.key == "test_share":
+                raise DparseError(
+                    f"{entry.place}: a track's systems are scored on the same reviews; "
+                    "move test_share to the `settings` of the track or the recipe"
+                )
+        given = _RecipeSettings.of([*self.shared, *system.settings, repeat])
+        settings = given.of_system()
+        if system.name not in self._known:
+            allowed = self._data_without_tests if given.hold_out_tests else self.all_data
+            data = allowed.read_by(settings)
+            self._known[system.name] = (data, _data_checksum(data))
+        return _CellInputs(settings, *self._known[system.name])
 
     def key(self, system: System, repeat: Entry) -> str:
+        settings, _, checksum = self._inputs(system, repeat)
         # Each class stands for its package. Run's has the LSTMs and the loop over epochs.
         code = code_version(SentimentSettings, LanguageModel, Run)
-        return fingerprint(self._settings(system, repeat).in_effect(), self.inputs, code)
+        return fingerprint(settings.in_effect(), checksum, self.tests_checksum, code)
 
     def check(self, system: System) -> None:
-        settings = self._settings(system, system.repeats[0])
-        if settings.adapted and not self.data.target:
+        settings, data, _ = self._inputs(system, system.repeats[0])
+        if settings.adapted and not self.all_data.target:
             raise DparseError(f"{settings.system} learns from reviews of the target; add `unlabeled: FILE`")
+        if not data.labeled.rows or (settings.adapted and not data.target):
+            emptied = "unlabeled" if data.labeled.rows else "train"
+            raise DparseError(
+                f"every review of `{emptied}` is a test review, so hold_out_tests leaves none; "
+                "name other reviews, or score only a part, as with `settings: {test_share: 0.5}`"
+            )
 
-    def _pretrained(self, settings: SentimentSettings, training: Labeled) -> _Pretrained:
-        if self._last and self._last.settings == settings.of_encoder():
+    def _pretrained(self, cell: _CellInputs, training: Labeled) -> _Pretrained:
+        inputs = (cell.settings.of_encoder(), cell.checksum)
+        if self._last and self._last.inputs == inputs:
             return self._last
         started = time.process_time()
-        encoder = fit_encoder(settings, training, self.data, self.progress, self.device)
-        pretrained = _Pretrained(settings.of_encoder(), encoder, time.process_time() - started)
-        if settings.adapted:
+        encoder = fit_encoder(cell.settings, training, cell.data, self.progress, self.device)
+        pretrained = _Pretrained(inputs, encoder, time.process_time() - started)
+        if cell.settings.adapted:
             self._last = pretrained
         return pretrained
 
     def run(self, system: System, repeat: Entry, folder: Path) -> float:
-        settings = self._settings(system, repeat)
-        training, dev = split(self.data.labeled, settings)
-        pretrained = self._pretrained(settings, training)
+        cell = self._inputs(system, repeat)
+        training, dev = split(cell.data.labeled, cell.settings)
+        pretrained = self._pretrained(cell, training)
         started = time.process_time()
         model = fit_classifier(
-            settings, pretrained.encoder, training, dev, self.data, self.progress, self.device
+            cell.settings, pretrained.encoder, training, dev, cell.data, self.progress, self.device
         )
         seconds = pretrained.seconds + time.process_time() - started
+        self.progress.log(f"dev accuracy: {model.provenance['dev_accuracy']:.2f}")
         for test, tables in self.tests.items():
-            labels = model.classify(words_in(tables, settings))
+            labels = model.classify(words_in(tables, cell.settings))
             write_text([msgspec.json.encode(labels).decode()], folder / f"{file_name(test)}.json")
         return seconds
 
