@@ -20,6 +20,8 @@ MIN_WIDTH = len(SYNTAX)
 _LINES_AT_ONCE = 24
 # Each row's first cell, as `_cut_quickly` sees it.
 _ROW_STARTS = tuple(f"\n{numeral}" for numeral in NUMERALS[1:])
+# A multiword token or an empty node, after the line end before it.
+_OTHER_ROW = re.compile(r"\n([0-9]++[-.][0-9]++\t[^\t\n].*)")
 _PADDED_CELL = re.compile(r" (?:[\t\n]|(?<=\t ))")
 
 Column = tuple[str, ...]
@@ -112,9 +114,28 @@ class Uncut(NamedTuple):
         if id_is_first and (columns := _cut_quickly(self.text, min_width)):
             line_numbers = range(self.first_line, self.first_line + len(columns[0]))
             return Block(self.name, line_numbers, self.comments, columns, [])
+        if id_is_first and self.text[-1] != "\t" and (block := self._cut_around_other_rows(min_width)):
+            return block
         block = _cut_carefully(self.text.split("\n"), self.first_line, self.name, self.declared)
         block.other_lines[:0] = self.comments
         return block
+
+    def _cut_around_other_rows(self, min_width: int) -> Block | None:
+        """If the lines are tidy word rows but for multiword tokens and empty nodes."""
+        parts = _OTHER_ROW.split(f"\n{self.text}")
+        stretches = parts[::2]
+        other_rows = parts[1::2]
+        word_rows = "".join(stretches)[1:]
+        if not (other_rows and word_rows and (columns := _cut_quickly(word_rows, min_width))):
+            return None
+        line_numbers = list(range(self.first_line, self.first_line + len(columns[0]) + len(other_rows)))
+        other_lines = list(self.comments)
+        above = 0
+        for stretch, row in zip(stretches, other_rows, strict=False):
+            above += stretch.count("\n")
+            other_lines.append((above, row))
+            del line_numbers[above]
+        return Block(self.name, line_numbers, other_lines, columns, [])
 
 
 def find_sentences(lines: Iterable[str], name: str) -> Iterator[Uncut]:
@@ -202,9 +223,11 @@ def _cut_quickly(rows: str, min_width: int) -> list[Column]:
     # Each line end stays on the next row's ID, where it shows that the rows are equally wide.
     text = "\n" + rows.replace("\n", "\t\n")
     words = len(text) - len(rows)
+    if words > MAX_WORDS or not text.startswith(_ROW_STARTS[words - 1], text.rfind("\n")):
+        return []
     cells = tuple(text.split("\t"))
     width, left_over = divmod(len(cells), words)
-    is_even = not left_over and width >= min_width and words <= MAX_WORDS
+    is_even = not left_over and width >= min_width
     if not (is_even and all(cells) and cells[::width] == _ROW_STARTS[:words]):
         return []
     return [NUMERALS[1 : words + 1], *[cells[column::width] for column in range(1, width)]]

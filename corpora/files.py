@@ -11,7 +11,6 @@ import threading
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -61,7 +60,7 @@ def read_lines(
             # Strict decoding would fail a whole buffer, and with it the good lines above a bad byte.
             text = io.TextIOWrapper(_decompressed(file), encoding, "surrogateescape", newline="")
             stack.callback(text.detach)  # Or the wrapper would close stdin.
-            for line in iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""):
+            while line := text.readline(MAX_LINE_CHARACTERS + 1):
                 if not line.isascii():
                     line.encode()
                 yield line

@@ -1,6 +1,6 @@
 """Predicates and arguments to and from cells, in each of the ways that files spell them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
 from itertools import repeat
 from urllib.parse import unquote
@@ -89,16 +89,21 @@ def _from_role_columns(source: Source, locate: Locate) -> list[Frame]:
     no_role = (EMPTY, "-", "") if source.layout == CONLL09 else (EMPTY, "-", "", VERB)
     frames = []
     for index, column in zip(predicates, columns or repeat(()), strict=False):
-        arguments = [
-            _argument(head, role)
-            for head, cell in enumerate(column, 1)
-            if cell != EMPTY
-            for role in cell.split("|")
-            if role not in no_role
-        ]
+        arguments = []
+        for head, cell in enumerate(column, 1):
+            if cell == EMPTY or cell in no_role:
+                continue
+            if "|" in cell:
+                arguments += _arguments_in(cell, head, no_role)
+            else:
+                arguments.append(_argument(head, cell))
         sense = EMPTY if senses[index] in no_sense else senses[index]
         frames.append(Frame(index + 1, sense, arguments))
     return frames
+
+
+def _arguments_in(cell: str, head: int, no_role: Container[str]) -> list[Argument]:
+    return [_argument(head, role) for role in cell.split("|") if role not in no_role]
 
 
 # Looking a tuple up is quicker than making it, and a corpus then shares the common ones.

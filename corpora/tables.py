@@ -114,9 +114,8 @@ def _sentence(uncut: Uncut, layout: Layout, frames_in_misc: bool = False) -> Sen
         xpos = columns["PPOS"] if xpos == blank else xpos
         feats = columns["PFEAT"] if feats == blank else feats
     heads = _heads(columns.get("HEAD", blank), block)
-    multiwords, empty_nodes = (
-        read_other_rows(block.other_lines, layout, len(blank)) if block.rows else ((), 0)
-    )
+    other_rows = block.other_lines[len(uncut.comments) :]
+    multiwords, empty_nodes = read_other_rows(other_rows, layout, len(blank)) if other_rows else ((), 0)
     setting = setting_in(uncut.comments, uncut.outline, misc, multiwords)
     source = Source(
         layout,
