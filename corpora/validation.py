@@ -1,6 +1,7 @@
 """The checks on gold data that `check`, training and scoring share."""
 
 from dparse_nlp.corpora.files import StrPath, input_name
+from dparse_nlp.corpora.garbage import collection_paused
 from dparse_nlp.corpora.layouts import TEXT
 from dparse_nlp.corpora.reader import read
 from dparse_nlp.corpora.sentence import NO_HEAD, Sentence
@@ -35,6 +36,7 @@ def _cycle_error(sentence: Sentence, start: int) -> DparseError:
     return DparseError(f"{sentence.place}: {fault} ({path}); mend the HEAD of one of these words")
 
 
+@collection_paused()
 def read_gold(
     path: StrPath, *, format: str | None = None, encoding: str = "utf-8", need_trees: bool = True
 ) -> list[Sentence]:

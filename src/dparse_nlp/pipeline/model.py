@@ -11,6 +11,7 @@ from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.components.annotation import Annotation
 from dparse_nlp.components.component import Component
 from dparse_nlp.components.options import EVERYTHING, Options
+from dparse_nlp.corpora.garbage import collection_paused
 from dparse_nlp.corpora.sentence import EMPTY, NO_HEAD, Layer, Sentence
 from dparse_nlp.features.samples import Scorer, Task
 from dparse_nlp.features.words import Batch
@@ -114,6 +115,7 @@ class Model:
         for batch in self.batches(sentences):
             yield from self.analyse(batch, options).sentences
 
+    @collection_paused()
     def analyse(self, sentences: Sequence[Sentence], options: Options) -> Analysis:
         """The components see the words, and of the rest only what `options` says to trust."""
         annotation = Annotation(

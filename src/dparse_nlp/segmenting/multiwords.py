@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -210,17 +210,18 @@ class Expander:
             rules += self._by_prefix.get(token[:length], ())
         return rules
 
-    def _may_match(self, forms: Sequence[str]) -> list[bool]:
-        """Whether each token starts or ends as some rule does, which most do not."""
+    def _worth_trying(self, tokens: list[int], forms: Sequence[str]) -> list[int]:
+        """Those of the tokens that start or end as some rule does, which most do not."""
+        plain_forms = folded("\n".join([forms[token] for token in tokens])).split("\n")
         return [
-            plain in self._whole or plain.endswith(self._ends) or plain.startswith(self._starts)
-            for plain in folded("\n".join(forms)).split("\n")
+            token
+            for token, plain in zip(tokens, plain_forms, strict=False)
+            if plain in self._whole or plain.endswith(self._ends) or plain.startswith(self._starts)
+            if len(plain) <= _LONGEST_TOKEN and " " not in plain
         ]
 
     def _propose(self, token: str) -> tuple[Proposal, ...]:
         plain = folded(token)
-        if len(plain) > _LONGEST_TOKEN or " " in plain:
-            return ()
         proposals: dict[tuple[str, ...], Proposal] = {}
         for rule in self.matching(plain):
             words = rule.apply(plain)
@@ -261,7 +262,7 @@ class Expander:
         tokens = []
         words = []
         clues: list[int] = []
-        for token in compress(open_tokens, self._may_match([forms[token] for token in open_tokens])):
+        for token in self._worth_trying(open_tokens, forms):
             for proposal in self._proposals_for(forms[token]):
                 tokens.append(token)
                 words.append(proposal.words)

@@ -10,6 +10,7 @@ from typing import Protocol, TypeAlias
 from dparse_nlp.components.component import Component
 from dparse_nlp.corpora.draft import Draft
 from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.corpora.garbage import collection_paused
 from dparse_nlp.corpora.kept import NOTHING_KEPT, Kept
 from dparse_nlp.corpora.passages import Passage, closed_up, read_passages
 from dparse_nlp.corpora.reader import read_drafts
@@ -85,6 +86,7 @@ class Splitter:
         )
         return closed_up(passages)
 
+    @collection_paused()
     def split_each(self, batch: Sequence[Unsplit]) -> list[list[Sentence]]:
         """The sentences of each item. They do not depend on the other items."""
         passages = [item for item in batch if isinstance(item, Passage)]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dparse_nlp.adapters.devices import choose_device
 from dparse_nlp.corpora.files import StrPath
+from dparse_nlp.corpora.garbage import collection_paused
 from dparse_nlp.errors import DparseError, explaining_missing_packages
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.pipeline.model_file import load, model_path
@@ -38,6 +39,7 @@ class StoredModel(NamedTuple):
     def is_unchanged(self) -> bool:
         return _version(self.path) == self.version
 
+    @collection_paused()
     def load(self) -> Model:
         with explaining_missing_packages():
             return load(self.path, device=choose_device(self.device))
