@@ -69,9 +69,8 @@ class Tokens:
             cuts[number] = self._amended(cuts[number], extents[number], list(own), expansions)
 
         passage_edges = np.searchsorted(owners, np.arange(len(passages) + 1)).tolist()
-        return list(
-            map(sentences_of, passages, (cuts[first:past] for first, past in pairwise(passage_edges)))
-        )
+        cuts_of_passages = [cuts[first:past] for first, past in pairwise(passage_edges)]
+        return list(map(sentences_of, passages, cuts_of_passages))
 
     def _owners(self, tokens: Array) -> Array:
         """The number of each one's passage."""
@@ -87,7 +86,7 @@ class Tokens:
         further = []
         for number in np.flatnonzero(np.add.reduceat(words, edges[:-1]) > MAX_RAW_WORDS).tolist():
             first = edges[number]
-            owner = self._owners(first)
+            owner = int(self._owners(first))
             warn_of_endless_sentence(passages[owner], self._starts[first] - self.table.text_offsets[owner])
             further += [first + token for token in _part_starts(words[first : edges[number + 1]].tolist())]
         return np.sort([*edges, *further]) if further else edges

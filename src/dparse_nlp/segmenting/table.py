@@ -134,8 +134,9 @@ class PieceTable:
     def earliest(self, chosen: Array) -> Array:
         """The nearest chosen piece at or after each, or else the last of its text."""
         is_stop = chosen | self.is_last
-        stops: Array = is_stop.nonzero()[0]
-        return stops.take(is_stop.cumsum() - is_stop)
+        stops_before = is_stop.cumsum() - is_stop
+        nearest: Array = is_stop.nonzero()[0].take(stops_before)
+        return nearest
 
     def gaps_before(self, offsets: Sequence[int] | Array) -> Array:
         """The gap before the piece that starts at each offset."""
