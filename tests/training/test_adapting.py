@@ -13,8 +13,10 @@ from dparse_nlp.corpora.validation import read_gold
 from dparse_nlp.corpora.writer import write
 from dparse_nlp.evaluation.scoring import score
 from dparse_nlp.pipeline.model_file import load, save
+from dparse_nlp.training import adapting
 from dparse_nlp.training.adapting import adapt
 from dparse_nlp.training.data import Data, InMemory, origins_of
+from dparse_nlp.training.teaching import Layers
 from dparse_nlp.training.train import train
 from dparse_nlp.training.verdict import Basis, Report
 
@@ -56,6 +58,18 @@ def test_tags_alone_teach_the_tagger_alone(model, stories):
     assert scores(adapted, stories).xpos_accuracy > 99
     for task in ("parser", "predicates", "verb_roles"):
         assert (adapted.classifiers[task].weights == model.classifiers[task].weights).all()
+
+
+def test_corrections_teach_no_column_that_the_model_lacks(data, stories, quick_config):
+    def without_xpos(sentences):
+        return [replace(sentence, xpos=[EMPTY] * len(sentence), frames=None) for sentence in sentences]
+
+    model = train(quick_config(), Data(without_xpos(data.train[:40])), Run()).model
+    assert Layers.of_model(model) == ({"lemmas", "upos"}, False, False)
+    lessons = adapting._in_layers_of(model, stories)
+    assert {tag for sentence in lessons for tag in sentence.xpos} == {EMPTY}
+    assert [sentence.upos for sentence in lessons] == [sentence.upos for sentence in stories]
+    assert not any(sentence.frames for sentence in lessons)
 
 
 def test_one_head_is_enough(model, stories):

@@ -51,7 +51,7 @@ _CROSS_VALIDATION_FOLDS = 3
 # This share of the text is held out, up to so many sentences.
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 1000
-# Enough sentences to show which layers a model gives.
+# Enough sentences to show which labels a teacher gives.
 _SAMPLE_SENTENCES = 50
 
 NO_TEACHER = (
@@ -129,9 +129,7 @@ def _labelled(
 
 
 def _in_layers_of(model: Model, sentences: Sequence[Sentence]) -> list[Sentence]:
-    own = _parse(model, sentences[:_SAMPLE_SENTENCES])
-    has_roles = model.providing("frames") is not None
-    return teaching.in_layers_of(own, sentences, roles=has_roles)
+    return list(map(teaching.Layers.of_model(model).kept_in, sentences))
 
 
 def _corrected(model: Model, corrections: Sequence[Sentence], run: Run) -> Model:

@@ -1,13 +1,17 @@
 """Model-labelled text, for self-training and for a teacher's lessons."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.components.options import EVERYTHING
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
 from dparse_nlp.pipeline.config import Config
@@ -15,6 +19,7 @@ from dparse_nlp.pipeline.model import Model
 from dparse_nlp.srl.examples import annotated_frames, has_frames
 
 _LENGTH_BAND = 5
+_COLUMNS = frozenset({"lemmas", "upos", "xpos", "feats"})
 _TITLES = {"upos": "UPOS tags", "xpos": "XPOS tags"}
 
 
@@ -80,21 +85,42 @@ def label(model: Model, text: Sequence[Sentence], share: float, run: Run) -> lis
     return [labelled[i] for i in np.flatnonzero(kept)]
 
 
-def in_layers_of(treebank: Sequence[Sentence], labelled: Sequence[Sentence], roles: bool) -> list[Sentence]:
-    """Drop the layers that the treebank lacks, but for `roles`: the student learns the treebank's job."""
-    lacking = [
-        column
-        for column in ("lemmas", "upos", "xpos", "feats")
-        if all(set(getattr(sentence, column)) == {EMPTY} for sentence in treebank)
-    ]
-    has_roles = has_frames(treebank)
-    lacks_spans = has_roles and not any(frame.spans for frame in annotated_frames(treebank))
-    kept = [
-        replace(sentence, frames=sentence.frames if roles or has_roles else None) for sentence in labelled
-    ]
-    for sentence in kept:
-        if lacks_spans and sentence.frames:
-            sentence.frames = [replace(frame, spans=[]) for frame in sentence.frames]
-        for column in lacking:
-            setattr(sentence, column, [EMPTY] * len(sentence))
-    return kept
+class Layers(NamedTuple):
+    """The optional annotation that a model learns. A student keeps to the job of its treebank."""
+
+    columns: frozenset[str]
+    has_roles: bool
+    has_spans: bool
+
+    @classmethod
+    def of_treebank(cls, treebank: Sequence[Sentence], adds_roles: bool) -> Layers:
+        columns = frozenset(
+            column
+            for column in _COLUMNS
+            if any(set(getattr(sentence, column)) != {EMPTY} for sentence in treebank)
+        )
+        if not has_frames(treebank):
+            return cls(columns, has_roles=adds_roles, has_spans=adds_roles)
+        return cls(
+            columns, has_roles=True, has_spans=any(frame.spans for frame in annotated_frames(treebank))
+        )
+
+    @classmethod
+    def of_model(cls, model: Model) -> Layers:
+        """Those that its components answer for. A parse would also show what it copied from its input."""
+        answers = model.analyse([Sentence.from_forms(["word"])], EVERYTHING).annotation
+        return cls(
+            columns=frozenset(answers.by_word).intersection(_COLUMNS),
+            has_roles="frames" in answers.predicted,
+            has_spans=not answers.predicted.isdisjoint({"spans", "extents"}),
+        )
+
+    def kept_in(self, sentence: Sentence) -> Sentence:
+        """A copy without the other layers."""
+        frames = sentence.frames if self.has_roles else None
+        if frames and not self.has_spans:
+            frames = [replace(frame, spans=[]) for frame in frames]
+        kept = replace(sentence, frames=frames)
+        for column in _COLUMNS - self.columns:
+            setattr(kept, column, [EMPTY] * len(sentence))
+        return kept

@@ -53,16 +53,18 @@ def train(
         if labelled:
             run.log(f"adding {len(labelled):,} model-labelled sentences")
         used = replace(data, train=[]) if labelled and not core.teaching.treebank else data
-        lessons = teaching.in_layers_of(data.train, labelled, core.teaching.roles)
-        return Course(config, used, lessons, run, stages, device)
+        layers = teaching.Layers.of_treebank(data.train, core.teaching.roles)
+        return Course(config, used, list(map(layers.kept_in, labelled)), run, stages, device)
 
     def labelled_by(labeler: Model, identity: object, share: float) -> list[Sentence]:
         key = fingerprint(identity, checksum(data.unlabeled), share)
         return stages.sentences("labels", key, partial(teaching.label, labeler, data.unlabeled, share, run))
 
     course = course_with([])
-    baseline = model = course.train_raw()
-    data = course.data = data.split_by(baseline)
+    baseline = course.train_raw()
+    model = baseline
+    data = data.split_by(baseline)
+    course.data = data
     if teacher:
         identity = teacher.config.as_dict(), teacher.provenance
         course = course_with(labelled_by(teacher, identity, core.teaching.teacher_share))
