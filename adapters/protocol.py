@@ -43,6 +43,11 @@ class AdapterSettings(Settings, frozen=True):
     # How often a stage saves its progress for --resume.
     checkpoint_minutes: Amount = 10.0
 
+    @classmethod
+    def implied_by(cls, given: Collection[str]) -> dict[str, object]:
+        """Settings that follow from which keys the user has set, whatever their values."""
+        return {}
+
     def other_defaults(self) -> dict[str, object]:
         """Those that these settings call for. Whatever the user sets overrides them."""
         return {}
@@ -94,6 +99,11 @@ class Adapter:
         # The model file records these as they stand after training, so sizes chosen then can go here.
         self.settings = settings
         self.device = device
+
+    @property
+    def parsing_batch_words(self) -> int:
+        """The size of a batch in parsing. A larger one is quicker, and its states take more memory."""
+        return 4096
 
     def check(self) -> None:
         """Raise DparseError, before any training, if the settings cannot work."""

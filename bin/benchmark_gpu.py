@@ -55,7 +55,7 @@ DBN_STAGES = ("layer1", "layer2", "fine_tuning")
 QUICK_RAW = {"tagger.epochs": 3, "tagger.folds": 2, "parser.epochs": 3, "parser.folds": 2, "srl.epochs": 2}
 BRIEF_DBN = {f"dbn.{stage}.max_samples": 30_000 for stage in DBN_STAGES}
 ADAPTERS: dict[str, tuple[str, Mapping[str, object]]] = {
-    "dbn": ("dbn", BRIEF_DBN),
+    "dbn": ("dbn", {"dbn.words.fine_tuning_samples": 30_000}),
     "large-dbn": ("dbn", {**BRIEF_DBN, "dbn.preset": "large", "dbn.tasks": "parser"}),
     "pblm": ("pblm", {"pblm.pretraining_epochs": 2}),
     "frozen": ("encoder", {}),

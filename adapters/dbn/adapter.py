@@ -1,14 +1,19 @@
-"""The DBN as an adapter: a network for each task, whose top layer joins or replaces the raw features."""
+"""The DBN as an adapter: one network over word types, or one for each task over its decisions."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from dparse_nlp.adapters.dbn.network import Network
 from dparse_nlp.adapters.dbn.presets import PRESETS
 from dparse_nlp.adapters.dbn.settings import LARGE_COST, DbnSettings
-from dparse_nlp.adapters.protocol import Adapter, Inputs, Run
+from dparse_nlp.adapters.dbn.word_states import WordStates
+from dparse_nlp.adapters.protocol import Adapter, Dense, Inputs, Run
+from dparse_nlp.corpora.sentence import Sentence
+from dparse_nlp.errors import DparseError
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Samples
 
@@ -16,6 +21,8 @@ if TYPE_CHECKING:
     from torch import nn
 
     from dparse_nlp.adapters.dbn.torch_network import TorchNetwork
+
+_SMALLEST_BATCH_WORDS = 50
 
 
 class DbnAdapter(Adapter):
@@ -28,19 +35,46 @@ class DbnAdapter(Adapter):
 
     def __init__(self, settings: DbnSettings, device: str = "cpu") -> None:
         super().__init__(settings, device)
+        self.words: WordStates | None = None
+        # Those over decisions, by task.
         self.networks: dict[str, Network] = {}
         # These stand in for their networks from `fit` until the next `load`.
         self._tuned: dict[str, TorchNetwork] = {}
         # Copies of the large networks, made when a GPU first applies them.
         self._on_gpu: dict[str, TorchNetwork] = {}
 
+    @property
+    def _is_over_words(self) -> bool:
+        return self.settings.over == "words"
+
+    @property
+    def parsing_batch_words(self) -> int:
+        return 16384 if self._is_over_words else super().parsing_batch_words
+
+    def check(self) -> None:
+        if self.settings.dense_only and not self._is_over_words:
+            raise DparseError("dbn.dense_only needs an adapter that gives words states; leave it out")
+
     def named_tasks(self) -> Collection[str]:
-        return (*self.settings.tasks, *self.settings.semantic.tasks)
+        return (*self.settings.tasks, *self.settings.semantic.tasks, *self.settings.words.tasks)
 
     def adapts(self, task: str) -> bool:
-        return task in self.settings.tasks
+        return task in (self.settings.words.tasks if self._is_over_words else self.settings.tasks)
+
+    def pretrain(self, source: Sequence[Sentence], target: Sequence[Sentence], run: Run) -> None:
+        if not self._is_over_words:
+            return
+        settings = self.settings
+        self.words = WordStates.learn(source, target, settings.words, self.device, run)
+        small_batch = max(sum(map(len, source)) // settings.words.min_batches, _SMALLEST_BATCH_WORDS)
+        self.settings = replace(settings, batch_words=min(settings.batch_words, small_batch))
+
+    def encode(self, sentences: Sequence[Sequence[str]], training: bool = False) -> Dense | None:
+        return self.words.encode(sentences, training) if self.words else None
 
     def fit(self, task: str, samples: Iterable[Samples], run: Run) -> None:
+        if self._is_over_words:
+            return
         from dparse_nlp.adapters.dbn.learning import learn
         from dparse_nlp.adapters.dbn.torch_network import TorchNetwork
 
@@ -53,10 +87,13 @@ class DbnAdapter(Adapter):
             self._tuned[task] = TorchNetwork(tensors, self.device, self.settings.masking)
 
     def parameters(self, task: str) -> list[nn.Parameter]:
+        if self.words:
+            return self.words.parameters(self.device, self.settings.words.mixing_dropout)
         return self._tuned[task].parameters if task in self._tuned else []
 
     def transform(self, task: str, samples: Samples, training: bool = False) -> Inputs:
-        if task not in self.networks:  # It had no samples, as with roles of nouns where only verbs have any.
+        # A task may have had no samples, as with roles of nouns where only verbs have any.
+        if task not in self.networks:
             return Inputs(samples.features)
         sparse = None if self.settings.latent_only else samples.features
         if task in self._tuned:
@@ -75,6 +112,8 @@ class DbnAdapter(Adapter):
         return self._on_gpu[task]
 
     def tensors(self) -> dict[str, Array]:
+        if self.words:
+            return self.words.tensors()
         return {
             f"{task}.{name}": array
             for task, network in self.networks.items()
@@ -82,10 +121,13 @@ class DbnAdapter(Adapter):
         }
 
     def load(self, tensors: dict[str, Array]) -> None:
-        by_task: dict[str, dict[str, Array]] = {}
+        parts: dict[str, dict[str, Array]] = {}
         for key, array in tensors.items():
-            task, name = key.rsplit(".", 1)
-            by_task.setdefault(task, {})[name] = array
-        self.networks = {task: Network(arrays) for task, arrays in by_task.items()}
+            part, name = key.rsplit(".", 1)
+            parts.setdefault(part, {})[name] = array
+        if self._is_over_words:
+            self.words = WordStates.load(parts)
+            return
+        self.networks = {task: Network(arrays) for task, arrays in parts.items()}
         self._tuned = {}
         self._on_gpu = {}

@@ -1,5 +1,7 @@
 """A trained DBN's one bottom-up pass (section 3.3.2), without PyTorch."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from dparse_nlp.features.index import FeatureIndex
@@ -18,13 +20,19 @@ def _first_layer(numbers: Array, groups: Array, weights: Array, logits: Array) -
                     group_logits[unit] += feature_weights[unit]
 
 
-def _sigmoid(x: Array) -> Array:
+def sigmoid(x: Array) -> Array:
     """(1 + tanh(x / 2)) / 2, in place. This form cannot overflow."""
     x *= 0.5
     np.tanh(x, out=x)
     x += 1
     x *= 0.5
     return x
+
+
+def require_shapes(tensors: Mapping[str, Array], shapes: Mapping[str, tuple[int, ...]]) -> None:
+    for name, shape in shapes.items():
+        if tensors[name].shape != shape:
+            raise ValueError(f"the DBN's {name} has the shape {tensors[name].shape}, not {shape}")
 
 
 def _check_shapes(tensors: dict[str, Array]) -> None:
@@ -39,9 +47,7 @@ def _check_shapes(tensors: dict[str, Array]) -> None:
         "mean": (units2,),
         "spread": (units2,),
     }
-    for name, shape in shapes.items():
-        if tensors[name].shape != shape:
-            raise ValueError(f"the DBN's {name} has the shape {tensors[name].shape}, not {shape}")
+    require_shapes(tensors, shapes)
 
 
 class Network:
@@ -64,8 +70,8 @@ class Network:
         tensors = self.tensors
         logits1 = np.tile(tensors["bias1"].astype(np.float32), (len(features), 1, 1))  # [rows, k, h]
         _first_layer(self._index.lookup(features), self._groups, self._weights1, logits1)
-        h1 = _sigmoid(logits1.reshape(len(features), len(tensors["weights2"])))
+        h1 = sigmoid(logits1.reshape(len(features), len(tensors["weights2"])))
         logits2 = h1 @ tensors["weights2"]
         logits2 += tensors["bias2"]
-        latent: Array = (_sigmoid(logits2) - tensors["mean"]) / tensors["spread"]
+        latent: Array = (sigmoid(logits2) - tensors["mean"]) / tensors["spread"]
         return latent

@@ -1,11 +1,13 @@
 """The DBN's settings, and the sizes that it chooses for itself."""
 
-from collections.abc import Mapping
-from typing import ClassVar, Literal, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from dparse_nlp.adapters.protocol import AdapterSettings
+from dparse_nlp.errors import DparseError
 from dparse_nlp.features.settings import Amount, Count, Dropout, Probability, Rate, Settings, Size
 
 # What a size of 0 stands for, on every device.
@@ -20,6 +22,8 @@ _UNITS_PER_GROUP = 32
 # In multiplications for a decision. A large network is worth the trip to a GPU and back.
 DEFAULT_COST = _MOST_UNITS1 * _MOST_UNITS1 // 2
 LARGE_COST = 1_000_000
+
+Contexts = Annotated[int, Meta(ge=8, le=100_000)]
 
 
 class Schedule(Settings, frozen=True):
@@ -40,11 +44,49 @@ class Dimensions(Settings, frozen=True):
     units2: Size = 0
 
 
-class DbnSettings(AdapterSettings, frozen=True):
-    as_before: ClassVar[Mapping[str, object]] = {"target_share": 0}
+class WordSettings(Settings, frozen=True):
+    """The network over word types."""
 
-    learning_rate: Rate = 0.001
+    tasks: tuple[str, ...] = ("tagger", "parser", "senses", "verb_roles", "other_roles")
+    # The most visible units of a group: the next word on a side, the word after that, and the spelling.
+    near_contexts: Contexts = 700
+    far_contexts: Contexts = 200
+    affixes: Count = 3000
+    # Hidden units of a group, and of the layer above all groups, whose units are the latent features.
+    units1: Count = 64
+    units2: Count = 64
+    # The most that the model's table lists.
+    types: Count = 100_000
+    # A stage ends after its samples, or after `passes` times as many as there are word types.
+    rbm_samples: Size = 25_000
+    fine_tuning_samples: Size = 250_000
+    passes: Count = 20
+    learning_rate: Rate = 0.006
+    mixing_layers: Annotated[int, Meta(ge=1, le=8)] = 3
+    mixing_units: Count = 64
+    mixing_dropout: Dropout = 0.1
+    # A small treebank is cut into smaller batches than `batch_words`, so that an epoch has this many.
+    min_batches: Count = 100
+
+
+# The classifiers' settings that differ for the networks over decisions.
+_OVER_DECISIONS = {"hidden": 0, "learning_rate": 0.001, "dense_loss": 0.0}
+# Without the raw features, the network and the classifier have much more to carry.
+_LATENT_ONLY = {"hidden": 256, "learning_rate": 0.004, "units1": 1024, "groups": 64, "target_share": 0}
+
+
+class DbnSettings(AdapterSettings, frozen=True):
+    as_before: ClassVar[Mapping[str, object]] = {"over": "decisions", "target_share": 0, **_OVER_DECISIONS}
+
+    hidden: Size = 64
+    learning_rate: Rate = 0.005
     epochs: Size = 6
+    dense_loss: Amount = 1.0
+    # One network over word types, or the paper's network for each task over its decisions' features.
+    over: Literal["words", "decisions"] = "words"
+    words: WordSettings = WordSettings()
+
+    # All the others are of the networks over decisions.
     # Replace the raw features, as the paper does, rather than add to them.
     latent_only: bool = False
     tasks: tuple[str, ...] = ("parser", "verb_roles", "other_roles")
@@ -75,13 +117,24 @@ class DbnSettings(AdapterSettings, frozen=True):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     # Keep every sample in memory, or extract them anew in each pass. "auto" keeps them for a GPU.
     samples: Literal["auto", "resident", "streamed"] = "auto"
-    checkpoint_minutes: Amount = 10.0
+
+    @classmethod
+    def implied_by(cls, given: Collection[str]) -> dict[str, object]:
+        """Any setting of the networks over decisions asks for those."""
+        of_both = {*AdapterSettings.__struct_fields__, "over"}
+        of_words = [key for key in given if key.startswith("words.")]
+        of_decisions = [key for key in given if key not in of_both and key not in of_words]
+        if of_words and of_decisions and "over" not in given:
+            raise DparseError(
+                f"dbn.{of_words[0]} is for the network over words, and dbn.{of_decisions[0]} for those over "
+                "decisions; leave one out, or choose with dbn.over"
+            )
+        return {"over": "decisions"} if of_decisions else {}
 
     def other_defaults(self) -> dict[str, object]:
-        if not self.latent_only:
+        if self.over == "words":
             return {}
-        # Without the raw features, the network and the classifier have much more to carry.
-        return {"hidden": 256, "learning_rate": 0.004, "units1": 1024, "groups": 64, "target_share": 0}
+        return {**_OVER_DECISIONS, **(_LATENT_ONLY if self.latent_only else {})}
 
     def for_task(self, task: str) -> "DbnSettings":
         """The settings that learning this task's network without labels depends on. The rest are defaults."""
@@ -99,7 +152,7 @@ class DbnSettings(AdapterSettings, frozen=True):
         )
 
 
-_NOT_OF_THE_NETWORK = ("latent_only", "tasks", "semantic", "tune", "checkpoint_minutes")
+_NOT_OF_THE_NETWORK = ("latent_only", "tasks", "semantic", "tune", "over", "words")
 
 
 class Sizes(NamedTuple):

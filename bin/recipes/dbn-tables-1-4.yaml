@@ -3,6 +3,7 @@ settings:
   # The docs' tables were measured with this much pruning.
   tagger.prune: 0.08
   parser.prune: 0.08
+  dbn.over: decisions
 tracks:
   web:
     train: web/source-train.conll09.gz

@@ -20,6 +20,7 @@ PLUGIN = ROOT / "tests" / "fixtures" / "plugin"
 VARIANTS = {
     **{name: (name, {}) for name in (*BUILT_IN, "share")},
     "daume": ("daume", {"teaching.self_train": True}),
+    "dbn, over words": ("dbn", {"dbn.over": "words", "dbn.words.passes": 2}),
     "dbn, tuned": (
         "dbn",
         {"dbn.tune": True, "dbn.masking": 0.3, "dbn.raw_dropout": 0.1, "dbn.tasks": "tagger"},

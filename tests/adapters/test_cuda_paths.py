@@ -10,7 +10,7 @@ import torch
 from dparse_nlp.adapters import Run, Samples
 from dparse_nlp.adapters.dbn import adapter as dbn
 from dparse_nlp.adapters.dbn import stages
-from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule
+from dparse_nlp.adapters.dbn.settings import DbnSettings, Schedule, WordSettings
 from dparse_nlp.adapters.pblm.adapter import PblmAdapter
 from dparse_nlp.adapters.pblm.settings import PblmSettings
 from dparse_nlp.corpora.reviews import read_reviews
@@ -26,6 +26,7 @@ from dparse_nlp.training.train import train
 from .simulated_gpu import DeviceError, simulated_gpu
 
 VARIANTS = {
+    "dbn over words": ("dbn", {"dbn.over": "words", "dbn.words.passes": 1}),
     "dbn": ("dbn", {}),
     "dbn, tuned": ("dbn", {"dbn.tune": True, "dbn.masking": 0.3, "dbn.optimizer": "sgd"}),
     "pblm": ("pblm", {}),
@@ -87,7 +88,8 @@ def test_a_model_from_the_gpu_parses_alike_on_both_devices(
         loaded = load(tmp_path / "model", device="cuda")
         gpu.operations = 0
         on_gpu = heads(loaded.pipe(little.dev))
-    assert gpu.operations > 0
+    # The network over words is too small to be worth the trip.
+    assert (gpu.operations > 0) == (variant != "dbn over words")
     on_cpu = heads(load(tmp_path / "model").pipe(little.dev))
     # On a CPU, a tuned encoder rounds its activations too.
     assert np.mean(on_cpu == on_gpu) >= (0.9 if variant == "tuned encoder" else 1)
@@ -116,7 +118,7 @@ def decisions(rows=96):
 def fitted_dbn(device, epochs=1, rows=96, **settings):
     """The adapter, and its log."""
     schedules = dict.fromkeys(("layer1", "layer2", "fine_tuning"), Schedule(epochs, batch=32))
-    adapter = dbn.DbnAdapter(DbnSettings(min_count=1, **schedules, **settings), device)
+    adapter = dbn.DbnAdapter(DbnSettings(over="decisions", min_count=1, **schedules, **settings), device)
     log = []
     adapter.fit("parser", [decisions(rows)], Run(log=log.append))
     return adapter, "\n".join(log)
@@ -150,6 +152,17 @@ def test_a_step_of_the_dbn_never_waits_for_the_gpu():
         return gpu.waits
 
     assert waits(epochs=3) == waits(epochs=1)
+
+
+def test_a_step_of_the_dbn_over_words_never_waits_for_the_gpu(data):
+    def waits(passes):
+        adapter = dbn.DbnAdapter(DbnSettings(words=WordSettings(passes=passes)), "cuda")
+        with simulated_gpu() as gpu:
+            adapter.pretrain(data.train[:30], data.unlabeled[:30], Run())
+        assert gpu.operations > 0
+        return gpu.waits
+
+    assert waits(passes=3) == waits(passes=1)
 
 
 def test_a_step_of_the_language_model_never_waits_for_the_gpu():

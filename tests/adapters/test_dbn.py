@@ -222,7 +222,9 @@ def fitted(stream, device="cpu", **settings):
     schedules = dict.fromkeys(
         ("layer1", "layer2", "fine_tuning"), Schedule(epochs=10, batch=32, learning_rate=0.2)
     )
-    adapter = DbnAdapter(DbnSettings(groups=2, units1=16, units2=8, **schedules, **settings), device)
+    adapter = DbnAdapter(
+        DbnSettings(over="decisions", groups=2, units1=16, units2=8, **schedules, **settings), device
+    )
     adapter.fit("parser", stream, Run())
     return adapter
 

@@ -103,8 +103,8 @@ def test_a_bad_input_spares_the_output_that_was_there(parse, tmp_path):
 
 
 def test_a_raw_or_dbn_model_never_imports_torch():
-    for name in ("raw", "dbn"):
-        model = INPUTS.parent / "format-1" / f"{name}.dparse"
+    for name in ("format-1/raw", "format-1/dbn", "format-2/dbn-words"):
+        model = INPUTS.parent / f"{name}.dparse"
         command = [sys.executable, "-X", "importtime", "-m", "dparse_nlp", "parse", "-m", model]
         result = subprocess.run(command, input="Otters juggle.", capture_output=True, text=True, check=True)
         assert " numba\n" in result.stderr

@@ -18,18 +18,16 @@ CASES = list(
 )
 
 
-def test_the_main_job_trains_on_the_sample(dparse, quick_flags, small_settings, tmp_path, monkeypatch):
+def test_the_main_job_trains_on_the_sample(dparse, quick_flags, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    small = [word for key, value in small_settings("dbn").items() for word in ("--set", f"{key}={value}")]
-    result = dparse("train", "--adapter", "dbn", *quick_flags, *small)
+    result = dparse("train", "--adapter", "dbn", *quick_flags)
     assert [path.name for path in tmp_path.iterdir()] == ["model.dparse"]
     header, *rows = result.stdout.split("\n\n")[0].splitlines()[1:]
     assert header.split() == ["LAS", "Sem", "F1", "Macro", "F1"]
     assert [row.split()[0] for row in rows] == ["raw", "dbn", "difference", "p"]
     assert "bundled sample" in result.stdout
     assert "--train" in result.stdout
-    assert "500 features" in result.stderr
-    assert "in 4 groups, 32 and 16 hidden units" in result.stderr
+    assert "dbn over words, on cpu" in result.stderr
     assert "adapter: dbn\n" in dparse("info", "model.dparse").stdout
 
 

@@ -72,4 +72,4 @@ def test_workers_prepare_the_same_drills(model, data):
 
 def test_only_an_adapter_with_states_can_learn_alone(data, quick_config):
     with pytest.raises(DparseError, match=r"dbn\.dense_only needs an adapter that gives words states"):
-        train(quick_config({"adapter": "dbn", "dbn.dense_only": True}), data, Run())
+        train(quick_config({"adapter": "dbn", "dbn.over": "decisions", "dbn.dense_only": True}), data, Run())

@@ -89,11 +89,7 @@ class Config(NamedTuple):
                     warned.add(entry.place)
                     message = f"{entry.place}: {entry.key} has no effect without --adapter {name}"
                     warnings.warn(message, DparseWarning, stacklevel=2)
-        prefix = f"{core.adapter}."
-        chosen = adapters[core.adapter]
-        given = {entry.key for entry in entries}
-        implied = [Entry("", prefix + key, value) for key, value in chosen.other_defaults().items()]
-        return cls(core, applied(chosen, prefix, [entry for entry in implied if entry.key not in given]))
+        return cls(core, _with_implied(adapters[core.adapter], f"{core.adapter}.", entries))
 
     def section(self, component: str) -> Any:
         return getattr(self.core, component)
@@ -126,6 +122,17 @@ class Config(NamedTuple):
         adapter_settings = adapter_class(name).Settings
         adapter = {**adapter_settings.as_before, **stored[name]}
         return cls(msgspec.convert(core, type(core_defaults())), msgspec.convert(adapter, adapter_settings))
+
+
+def _with_implied(settings: AdapterSettings, prefix: str, entries: Sequence[Entry]) -> AdapterSettings:
+    """With the defaults that the user's own entries call for."""
+    given = [entry.key.removeprefix(prefix) for entry in entries if entry.key.startswith(prefix)]
+
+    def unless_given(defaults: dict[str, object]) -> list[Entry]:
+        return [Entry("", prefix + key, value) for key, value in defaults.items() if key not in given]
+
+    settings = applied(settings, prefix, unless_given(settings.implied_by(given)))
+    return applied(settings, prefix, unless_given(settings.other_defaults()))
 
 
 def _with_presets(entries: list[Entry], adapters: list[str]) -> list[Entry]:

@@ -91,7 +91,8 @@ class Course:
         """The model with one more component, trained."""
         setup = self.config.setup(kind, model.components)
         setup = replace(setup, resource=self.data.resources.get(kind.name))
-        key = self._keys[kind.name] = self._component_key(model, kind, setup)
+        key = self._component_key(model, kind, setup)
+        self._keys[kind.name] = key
         before = self.corpus.copy()
 
         def extended(component: Component, classifiers: Classifiers) -> Model:
@@ -162,7 +163,8 @@ class Course:
         corpus = self.corpus.select(sentences)
         classifiers: Classifiers = {}
         # Later components hardly depend on the mistakes of the other lessons, such as lemmas.
-        for lesson in (lesson for lesson in component.lessons if lesson.adaptable):
+        lessons = [lesson for lesson in component.lessons if lesson.adaptable]
+        for lesson in lessons:
             epochs = min(_epochs_of(lesson.tasks), _FOLD_EPOCHS)
             classifiers |= Trainer(lesson.tasks, corpus, RAW, self.run).train(title, epochs)
         return classifiers
@@ -186,7 +188,8 @@ class Course:
         return with_sparse_weight(model, self.config.adapter.sparse_weight)
 
     def _model_stage(self, name: str, inputs: object, work: Callable[[], Model]) -> Model:
-        key = self._keys[name] = fingerprint(self.key, inputs)
+        key = fingerprint(self.key, inputs)
+        self._keys[name] = key
         return self.stages.run(name, key, work, pack, partial(unpack, device=self.device), self.run.log)
 
     def _seed_torch(self) -> None:
