@@ -4,15 +4,23 @@ Left alone, numba turns every function into a finished library: it wraps it for 
 it three times and emits machine code. It does so again for each constant that a caller passes. Most kernels
 are only ever inlined into others, so nearly all of that is thrown away.
 
-This module and `kernel_cache` use names that numba does not document, which is why its version is bounded.
+Most of numba's passes are left out too, and with them closures, `raise` and array expressions. A variable
+has one type throughout a kernel: the widest of those that it is given.
+
+This module, `lowering` and `kernel_cache` use names that numba does not document, so its version is bounded.
 """
 
 import gc
 from collections.abc import Callable
+from copy import copy
+from functools import cache
 from typing import Any
 
+from llvmlite import binding
+from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 from numba.core.types.functions import Dispatcher
 from numba.core.types.misc import unliteral
@@ -27,12 +35,44 @@ _OPTIONS = {
 }
 
 
+@cache
+def _remembering(typing: Any) -> Any:
+    """A view of the typing context that works out the type of each operation, such as int + int, once."""
+    resolve = cache(lambda function, arguments: typing.resolve_function_type(function, arguments, {}))
+
+    def resolve_function_type(function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords:
+            return typing.resolve_function_type(function, arguments, keywords)
+        return resolve(function, tuple(arguments))
+
+    view = copy(typing)
+    view.resolve_function_type = resolve_function_type
+    return view
+
+
 class _EntryLibrary(JITCodeLibrary):  # type: ignore[misc]
     """The code of a kernel that Python calls, with all that it calls in turn."""
+
+    def add_ir_module(self, module: Any) -> None:
+        if module.name == "wrapper":  # It only unpacks Python's arguments, yet is most of a small kernel.
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.attributes.add("noinline")
+                    function.attributes.add("optnone")
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         """The passes over the whole module include these."""
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        """Once, and at the lowest level. The higher ones take twice as long and make no kernel faster."""
+        tuning = binding.create_pipeline_tuning_options(speed_level=1)
+        tuning.loop_vectorization = True
+        tuning.loop_unrolling = False
+        tuning.slp_vectorization = False
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _CalleeLibrary(_EntryLibrary):
@@ -47,6 +87,31 @@ class _CalleeLibrary(_EntryLibrary):
 
 
 class _KernelCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, context: Any, *arguments: Any) -> None:
+        # Only a first run needs it. It declares functions, so it must come before the contexts are refreshed.
+        from dparse_nlp.features import lowering
+
+        self._lowering = lowering
+        # On a copy, so that a program's other uses of numba are as ever. The step only links the runtime.
+        lean_context = context.subtarget(post_lowering=lambda *_: None)
+        super().__init__(_remembering(typing), lean_context, *arguments)
+
+    def define_pipelines(self) -> list[Any]:
+        steps = [
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            self._lowering.SubstituteGlobals,
+            typed_passes.NopythonTypeInference,
+            self._lowering.LeanLowering,
+            typed_passes.NoPythonBackend,
+        ]
+        pipeline = PassManager("kernel")
+        for step in steps:
+            pipeline.add_pass(step)
+        pipeline.finalize()
+        return [pipeline]
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         state = self.state
         is_callee = state.flags.no_cpython_wrapper

@@ -19,6 +19,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 CACHE_LINE = 64
+_COMPILER_FILES = [compiler.__file__, str(Path(compiler.__file__).with_name("lowering.py"))]
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -48,7 +49,7 @@ def _digest(function: Callable[..., Any]) -> int:
     named = [function.__globals__.get(name) for name in code.co_names]
     named += [cell.cell_contents for cell in function.__closure__ or ()]
     ingredients = [_ingredient(value, code.co_names) for value in named]
-    files = [_file_digest(code.co_filename), _file_digest(compiler.__file__)]
+    files = list(map(_file_digest, [code.co_filename, *_COMPILER_FILES]))
     return zlib.crc32(repr([files, ingredients]).encode())
 
 

@@ -137,13 +137,14 @@ def _is_passive(links: Array, table: Array, word: int) -> bool:
         return False
     auxiliary = _child_among(links, table, word, _AUXILIARIES)
     if auxiliary == NO_WORD and table[word, DEPREL] in _JOINED:
-        return bool(table[links[word, PARENT], VOICE] == 1)
+        return table[links[word, PARENT], VOICE] == 1  # type: ignore[no-any-return]
     return table[auxiliary, LEMMA] not in _PERFECT
 
 
 @kernel
 def describe_clause(links: Array, table: Array, predicate: int, clause: Array) -> None:
-    clause[:] = NO_WORD
+    for field in range(CLAUSE_FIELDS):
+        clause[field] = NO_WORD
     is_copula = table[predicate, DEPREL] in _COPULAS and links[predicate, PARENT] != ROOT
     clause[CENTRE] = links[predicate, PARENT] if is_copula else predicate
     clause[SUBJECT_ROUTE] = UNRELATED

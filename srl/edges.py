@@ -25,6 +25,7 @@ from dparse_nlp.srl.syntax import (
     extend,
     hashes,
     sentence_lengths,
+    sign,
 )
 
 # The columns of `arguments`. An argument that is not VISIBLE does not stop the walks of the others.
@@ -91,6 +92,10 @@ class Edges(NamedTuple):
 
     def take(self, rows: Array) -> "Edges":
         return Edges(*(column.take(rows, 0) for column in self))
+
+
+# The same as a plain tuple, which a kernel takes in much less time.
+_Columns = tuple[Array, Array, Array, Array]
 
 
 @kernel
@@ -202,8 +207,11 @@ def _count_paired(table: Array, first: int, last: int) -> int:
 
 
 @kernel
-def _walk(links: Array, table: Array, taken: Array, argument: Array, step: int, row: int, out: Edges) -> int:
+def _walk(
+    links: Array, table: Array, taken: Array, argument: Array, step: int, row: int, out: _Columns
+) -> int:
     """Write a row for each candidate on one side, from `row` on. Returns the next free row."""
+    _, all_nodes, all_facts, kinds = out
     predicate = as_int(argument[OWNER])
     head = as_int(argument[HEAD])
     near = FIRST_DESCENDANT if step > 0 else LAST_DESCENDANT
@@ -229,7 +237,7 @@ def _walk(links: Array, table: Array, taken: Array, argument: Array, step: int, 
         inner = _largest_subtree(links, edge, far, head, step)
         outer = _largest_subtree(links, outside, near, edge, step)
 
-        nodes = out.nodes[row]
+        nodes = all_nodes[row]
         nodes[_P] = predicate
         nodes[_A] = head
         nodes[_E] = edge
@@ -243,11 +251,11 @@ def _walk(links: Array, table: Array, taken: Array, argument: Array, step: int, 
         nodes[_FAR] = links[head, near]
         nodes[_STRAY] = stray
 
-        facts = out.facts[row]
+        facts = all_facts[row]
         length = abs(edge - head)
         facts[_ROLE] = argument[ROLE]
         facts[_KIN] = kin
-        facts[_PLACE] = np.sign((edge - trees_edge) * step)
+        facts[_PLACE] = sign((edge - trees_edge) * step)
         facts[_INNER_LINK] = _link(taken, predicate, head, edge, step, links[inner, PARENT])
         facts[_OUTER_LINK] = _link(taken, predicate, head, edge, step, links[outer, PARENT])
         facts[_OUTER_OWNER] = _owner(links, taken, predicate, head, outside)
@@ -259,10 +267,10 @@ def _walk(links: Array, table: Array, taken: Array, argument: Array, step: int, 
 
         setting = extend(extend(extend(step, facts[_PLACE]), stop), facts[_OUTER_LINK])
         crossings = extend(extend(setting, facts[_STRAYS]), facts[_CUTS])
-        out.kinds[row, COARSE] = extend(
+        kinds[row, COARSE] = extend(
             extend(crossings, facts[_INNER_LINK]), table[inner, DEPREL] in _PUNCTUATION
         )
-        out.kinds[row, FINE] = extend(extend(setting, table[outer, DEPREL]), table[inner, DEPREL])
+        kinds[row, FINE] = extend(extend(setting, table[outer, DEPREL]), table[inner, DEPREL])
         row += 1
         if stop != _NOTHING:
             return row
@@ -270,8 +278,9 @@ def _walk(links: Array, table: Array, taken: Array, argument: Array, step: int, 
 
 
 @kernel
-def _walk_all(links: Array, table: Array, arguments: Array, taken: Array, out: Edges) -> int:
+def _walk_all(links: Array, table: Array, arguments: Array, taken: Array, out: _Columns) -> int:
     """`taken` marks each word with the latest predicate that it is a visible argument of."""
+    walks, _, _, _ = out
     row = marked = 0
     for number in range(len(arguments)):
         predicate = arguments[number, OWNER]
@@ -282,14 +291,15 @@ def _walk_all(links: Array, table: Array, arguments: Array, taken: Array, out: E
         for side in (START, END):
             first = row
             row = _walk(links, table, taken, arguments[number], -1 if side == START else 1, row, out)
-            out.walks[first:row] = 2 * number + side
+            for candidate in range(first, row):
+                walks[candidate] = 2 * number + side
     return row
 
 
 def edges_of(batch: Batch, links: Array, arguments: Array) -> Edges:
     """For int32 `arguments` in order of predicate and head, none of which is its own predicate."""
     most = int(sentence_lengths(batch, arguments[:, HEAD]).sum()) + len(arguments)
-    out = Edges(
+    out = (
         np.empty(most, np.int32),
         np.empty((most, len(EDGE_VOCABULARY.nodes)), np.int32),
         np.empty((most, len(EDGE_VOCABULARY.facts)), np.int32),

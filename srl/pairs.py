@@ -25,8 +25,10 @@ from dparse_nlp.srl.syntax import (
     TAG,
     UPOS,
     VERBAL,
+    as_int,
     extend,
     hashes,
+    sign,
 )
 from dparse_nlp.srl.traits import CUE_ROLES, CUE_WORDS, MOST_CUES, TRAITS
 
@@ -109,7 +111,7 @@ def _relate(links: Array, table: Array, pairs: Array, clause: Array, facts: Arra
             describe_clause(links, table, predicate, clause)
         own = facts[row]
         _trace_path(links, table, predicate, candidate, own)
-        side = np.sign(candidate - predicate)
+        side = sign(candidate - predicate)
         apart = abs(candidate - predicate)
         own[_POSITION] = side
         own[_DISTANCE] = side * (min(apart, 4) + (apart > 6) + (apart > 12))
@@ -138,7 +140,7 @@ def _cue(table: Array, traits: Array, marker: int) -> int:
         return _UNMARKED
     for place in range(MOST_CUES):
         if np.uint32(traits[CUE_WORDS + place]) == table[marker, FORM]:
-            return int(traits[CUE_ROLES + place])
+            return as_int(traits[CUE_ROLES + place])
     return 0
 
 

@@ -56,6 +56,11 @@ def as_int(value: int) -> int:
 
 
 @kernel
+def sign(value: int) -> int:
+    return min(max(value, -1), 1)
+
+
+@kernel
 def extend(sequence: int, item: int) -> int:
     """The hash of a sequence with one more item."""
     mixed = ((np.int64(sequence) ^ item) & 0xFFFFFFFF) * 0x2545F491 + 1

@@ -104,7 +104,7 @@ def _learn(
                 for i in range(count):
                     at = active[i] * weights.shape[1] + c
                     history[at, _SQUARES] += gradient * gradient
-                    spread = np.sqrt(history[at, _SQUARES] + np.float32(damping))
+                    spread = math.sqrt(history[at, _SQUARES] + np.float32(damping))
                     change = np.float32(learning_rate) * gradient / spread
                     flat[at] -= change
                     history[at, _TIMED_CHANGES] += change * np.float32(elapsed)
