@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
@@ -69,6 +70,14 @@ def spans(starts: Array, lengths: Array) -> Array:
     shifts = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
     numbers: Array = np.arange(len(shifts)) + shifts
     return numbers
+
+
+@dataclass(eq=False)
+class DistinctForms:
+    """The distinct forms of a batch."""
+
+    forms: list[str]
+    numbers: Array  # [words]
 
 
 @dataclass
@@ -138,6 +147,12 @@ class Batch:
     def words(self) -> list[str]:
         """The forms, one sentence after another."""
         return list(chain.from_iterable(self.forms))
+
+    @cached_property
+    def types(self) -> DistinctForms:
+        number_of: defaultdict[str, int] = defaultdict(count().__next__)
+        numbers = np.fromiter(map(number_of.__getitem__, self.words), np.intp, self.size)
+        return DistinctForms(list(number_of), numbers)
 
     def __getitem__(self, attribute: str) -> Array:
         return self.table[:ROOT, COLUMN[attribute]]

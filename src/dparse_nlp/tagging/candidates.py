@@ -2,58 +2,64 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import compress, pairwise
 from typing import NamedTuple
 
-from dparse_nlp.features.words import hash_text
+import msgspec
+import numpy as np
+
+from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.words import CACHED_TYPES
 from dparse_nlp.tagging.dictionary import Dictionary, has_class
-from dparse_nlp.tagging.edits import CASINGS, LONGEST_SUFFIX, UNCHANGED, Casing, Edit, cased, plain
+from dparse_nlp.tagging.edits import CASINGS, UNCHANGED, Casing, Edit, cased, plain
+from dparse_nlp.tagging.guesses import Guesser
+from dparse_nlp.tagging.runs import Runs
 from dparse_nlp.tagging.tags import main_tag, word_class
 
 
 class Facts(NamedTuple):
-    """What the lemmatizer's templates may read of one candidate."""
+    """What the lemmatizer's templates may read of candidates, in columns."""
 
-    source: int
-    lemma: int
-    edit: int
-    support: int  # The logarithm of the number of forms with this tag that take the edit.
-    casing: int
-    attested: int  # By other forms in the treebank: 0, 1 in another word class, or 2 and more in this one.
-    listed: int  # By a lexicon: 0, 1 in another word class, or 2 in this one.
-    otherTag: int
-    doubled: int  # Whether the cut falls between two like letters, as in stop|ped.
-    likeness: int  # The logarithm of the number of other forms in this class whose lemma ends alike.
-    length: int
-    cut: int  # How many letters go.
-    cutStart: int
-    end1: int
-    end2: int
-    end3: int
+    source: Array
+    lemma: Array
+    edit: Array
+    support: Array  # The logarithm of the number of forms with this tag that take the edit.
+    casing: Array
+    attested: Array  # By other forms in the treebank: 0, 1 in another word class, or 2 and more in this one.
+    listed: Array  # By a lexicon: 0, 1 in another word class, or 2 in this one.
+    otherTag: Array
+    doubled: Array  # Whether the cut falls between two like letters, as in stop|ped.
+    likeness: Array  # The logarithm of the number of other forms in this class whose lemma ends alike.
+    length: Array
+    cut: Array  # How many letters go.
+    cutStart: Array
+    end1: Array
+    end2: Array
+    end3: Array
 
 
 # The values of `Facts.source`. SEEN is for the treebank's commonest lemma, and ALSO_SEEN for its others.
 GUESSED, LISTED, SEEN, ALSO_SEEN = range(4)
 IN_THIS_CLASS = 2
 
-_PACKED_FACTS = struct.Struct(f"={len(Facts._fields)}I")
-# An edit that leads to no known word needs this share of the support of the best one for the same suffix.
-_RIVAL_SHARE = 0.02
-# Where this share of a tag's forms have an edit of their own, any suffix may follow a known stem.
-_NOVELTY_SHARE = 0.05
 _LONGEST_ACRONYM = 4
 
+# A form, its UPOS and its XPOS.
+Tagged = tuple[str, str, str]
+# A word of the treebank that plays a new one comes with its lemma, so that it lends its own edit no support.
+Disguised = tuple[str, str, str, str]
 
-class Candidates(NamedTuple):
+
+class Candidates(msgspec.Struct, gc=False):
     """The lemmas that one form with one tag may have."""
 
     lemmas: Sequence[str]
-    # The Facts of each, packed. Empty if there is no choice.
+    # The Facts of each, as int32. Empty if there is no choice.
     facts: bytes = b""
 
 
-class _Proposal(NamedTuple):
+class _Proposal(msgspec.Struct, gc=False):
     lemma: str
     source: int
     edit: Edit
@@ -61,83 +67,109 @@ class _Proposal(NamedTuple):
     casing: Casing = "small"
 
 
+class _Query(msgspec.Struct, gc=False):
+    """A word that needs more than the treebank's one lemma for it."""
+
+    form: str
+    upos: str
+    xpos: str
+    word: str  # The form, `plain`.
+    tag: str
+    own_edit: Edit | None
+    proposals: list[_Proposal]
+    candidates: Candidates
+
+
 class CandidateFinder:
-    """Proposes lemmas from a dictionary and its edits."""
+    """Proposes lemmas from a dictionary and its edits, and remembers them."""
 
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
         self._spec = dictionary.spec
-        # By tag and then by the suffix that they cut, with the best supported first.
-        self._edits: dict[str, dict[str, list[tuple[Edit, int]]]] = {}
-        self._inventive_tags = set()
-        for tag, edits in self._spec.edits.items():
-            by_suffix = self._edits[tag] = {}
-            for edit, support in edits:
-                by_suffix.setdefault(edit.suffix, []).append((edit, support))
-            supports = [support for _, support in edits]
-            if supports.count(1) > _NOVELTY_SHARE * sum(supports):
-                self._inventive_tags.add(tag)
+        self._guesser = Guesser(dictionary)
+        self._found: dict[Tagged | Disguised, Candidates] = {}
 
-    def find(self, form: str, upos: str, xpos: str) -> Candidates:
-        """The lemmas that the treebank has for it, or else the candidates of a new word."""
-        if lemmas := self._dictionary.seen_lemmas(plain(form), upos, xpos):
-            return self._given(lemmas, SEEN, form, upos, xpos)
-        return self.as_new(form, upos, xpos)
+    def find(self, words: Sequence[Tagged | Disguised], room: int = CACHED_TYPES) -> list[Candidates]:
+        """Each word's lemmas in the treebank, or else in a lexicon, or else those that edits give."""
+        if len(self._found) > room:
+            self._found = {}  # Another thread may still read the old one.
+        found = self._found
+        if new := [word for word in words if word not in found]:
+            found.update(self._work_out(list(dict.fromkeys(new))))
+        return list(map(found.__getitem__, words))
 
-    def as_new(self, form: str, upos: str, xpos: str, own_lemma: str | None = None) -> Candidates:
-        """The lemmas that a lexicon has for it, or else those that edits give.
-
-        A word of the treebank comes with its `own_lemma`, so that it lends its own edit no support.
-        """
-        word = plain(form)
-        if lemmas := self._dictionary.listed_lemmas(word, upos, xpos):
-            return self._given(lemmas, LISTED, form, upos, xpos)
-        tag = main_tag(upos, xpos)
-        own_edit = Edit.between(word, plain(own_lemma)) if own_lemma else None
-        proposals: dict[str, _Proposal] = {}
-        for edit, support in self._fitting_edits(word, tag, word_class(upos, xpos), own_edit):
-            lemma = edit.apply(word)
-            if lemma != lemma.strip() and edit != UNCHANGED:
+    def _work_out(self, words: Sequence[Tagged | Disguised]) -> dict[Tagged | Disguised, Candidates]:
+        found = {}
+        queries = []
+        for key in words:
+            form, upos, xpos, *own_lemma = key
+            word = plain(form)
+            lemmas = [] if own_lemma else self._dictionary.seen_lemmas(word, upos, xpos)
+            if len(lemmas) == 1 and not self._spec.copies_spelling:
+                found[key] = Candidates(tuple(lemmas))
                 continue
-            for casing in self._casings(form, tag):
-                copies = self._spec.copies_spelling
-                spelled = _spelled_like(lemma, form) if copies else cased(lemma, form, casing)
-                proposals.setdefault(spelled, _Proposal(spelled, GUESSED, edit, support, casing))
-        if len(proposals) == 1:
-            return Candidates(list(proposals))
-        return self._described(list(proposals.values()), word, upos, xpos)
+            own_edit = Edit.between(word, plain(*own_lemma)) if any(own_lemma) else None
+            proposals = self._given(lemmas, SEEN, form) if lemmas else []
+            found[key] = Candidates(())
+            queries.append(
+                _Query(form, upos, xpos, word, main_tag(upos, xpos), own_edit, proposals, found[key])
+            )
+        if listed := [
+            query for query in queries if not query.proposals and query.word in self._dictionary.listings
+        ]:
+            self._look_in_lexicon(listed)
+        if unknown := [query for query in queries if not query.proposals]:
+            self._guess(unknown)
+        for query in queries:
+            query.candidates.lemmas = tuple([proposal.lemma for proposal in query.proposals])
+        if doubtful := [query for query in queries if len(query.proposals) > 1]:
+            self._describe(doubtful)
+        return found
 
-    def _given(self, lemmas: list[str], source: int, form: str, upos: str, xpos: str) -> Candidates:
+    def _given(self, lemmas: list[str], source: int, form: str) -> list[_Proposal]:
         if self._spec.copies_spelling:
             lemmas = [_spelled_like(plain(lemma), form) for lemma in lemmas]
         if len(lemmas) == 1:
-            return Candidates(lemmas)
-        word = plain(form)
+            return [_Proposal(lemmas[0], source, UNCHANGED)]  # With no rival, its edit is never asked for.
         sources = [source] + [ALSO_SEEN if source == SEEN else source] * (len(lemmas) - 1)
-        edits = [Edit.between(word, plain(lemma)) for lemma in lemmas]
-        return self._described(list(map(_Proposal, lemmas, sources, edits)), word, upos, xpos)
+        edits = [Edit.between(plain(form), plain(lemma)) for lemma in lemmas]
+        return list(map(_Proposal, lemmas, sources, edits))
 
-    def _fitting_edits(
-        self, word: str, tag: str, own_class: str, own_edit: Edit | None
-    ) -> Iterator[tuple[Edit, int]]:
-        """The edits worth trying, each with its support. UNCHANGED is always among them."""
-        by_suffix = self._edits.get(tag, {})
-        classes = self._dictionary.classes
-        is_inventive = tag in self._inventive_tags
-        for length in range(min(len(word), LONGEST_SUFFIX)):
-            suffix = word[len(word) - length :]
-            rivals = by_suffix.get(suffix, [])
-            for edit, count in rivals:
-                _, most_support = rivals[0]
-                support = count - (edit == own_edit)
-                if not support or not edit.fits(word):
-                    continue
-                is_common = support > 1 and support >= _RIVAL_SHARE * most_support
-                if is_common or has_class(classes(edit.apply(word), word), own_class):
-                    yield edit, support
-            if length and is_inventive and has_class(classes(word[:-length], word), own_class):
-                yield Edit("", "", suffix, ""), 0
-        yield UNCHANGED, 0
+    def _look_in_lexicon(self, queries: Sequence[_Query]) -> None:
+        keys = Runs.of([query.word for query in queries]).keys()
+        known, _ = self._dictionary.known(keys, keys)
+        rows_of_lemmas = set(known.tolist())
+        for row, query in enumerate(queries):
+            if lemmas := self._dictionary.listed_lemmas(
+                query.word, query.upos, query.xpos, row in rows_of_lemmas
+            ):
+                query.proposals = self._given(lemmas, LISTED, query.form)
+
+    def _classes(self, queries: Sequence[_Query]) -> Array:
+        return self._dictionary.class_numbers([word_class(query.upos, query.xpos) for query in queries])
+
+    def _guess(self, queries: Sequence[_Query]) -> None:
+        words = [query.word for query in queries]
+        tags = [query.tag for query in queries]
+        own_edits = [query.own_edit for query in queries]
+        # For each word, its lemmas, each with the first edit that gives it and that edit's support.
+        edited: list[dict[str, tuple[Edit, int]]] = [{} for _ in queries]
+        for row, edit, support in self._guesser.guesses(words, tags, self._classes(queries), own_edits):
+            lemma = edit.apply(words[row])
+            if lemma == lemma.strip() or edit == UNCHANGED:
+                edited[row].setdefault(lemma, (edit, support))
+        copies = self._spec.copies_spelling
+        for query, lemmas in zip(queries, edited, strict=True):
+            form = query.form
+            lemmas.setdefault(query.word, (UNCHANGED, 0))
+            casings = self._casings(form, query.tag)
+            spellings = set()
+            for lemma, (edit, support) in lemmas.items():
+                for casing in casings:
+                    spelled = _spelled_like(lemma, form) if copies else cased(lemma, form, casing)
+                    if spelled not in spellings:
+                        spellings.add(spelled)
+                        query.proposals.append(_Proposal(spelled, GUESSED, edit, support, casing))
 
     def _casings(self, form: str, tag: str) -> Sequence[Casing]:
         casings = self._spec.casings.get(tag) or ["small"]
@@ -146,37 +178,56 @@ class CandidateFinder:
             return casings[:1]
         return casings
 
-    def _described(self, proposals: Sequence[_Proposal], word: str, upos: str, xpos: str) -> Candidates:
-        tag = main_tag(upos, xpos)
-        own_class = word_class(upos, xpos)
-        readings = self._dictionary.readings.get(word, ())
-        under_other_tags = {reading.lemma for reading in readings if reading.tag != tag}
-        packed = []
-        for spelled, source, edit, support, casing in proposals:
-            lemma = plain(spelled)
-            seen = self._dictionary.seen_classes(lemma, word)
-            listed = self._dictionary.listed_classes.get(lemma)
-            stem = word[: len(word) - len(edit.suffix)]
-            facts = Facts(
-                source=source,
-                lemma=hash_text(lemma),
-                edit=hash_text("\t".join(edit)),
-                support=support.bit_length(),
-                casing=CASINGS.index(casing),
-                attested=bool(seen) + min(seen.get(own_class, 0), 3),
-                listed=1 + has_class(listed, own_class) if listed else 0,
-                otherTag=lemma in under_other_tags,
-                doubled=stem[-1:] == edit.suffix[:1],
-                likeness=self._dictionary.alike(lemma, own_class, word).bit_length(),
-                length=min(len(lemma), 8),
-                cut=min(len(edit.suffix), 10),
-                cutStart=hash_text(edit.suffix[:2]),
-                end1=hash_text(lemma[-1:]),
-                end2=hash_text(lemma[-2:]),
-                end3=hash_text(lemma[-3:]),
-            )
-            packed.append(_PACKED_FACTS.pack(*facts))
-        return Candidates([proposal.lemma for proposal in proposals], b"".join(packed))
+    def _describe(self, queries: Sequence[_Query]) -> None:
+        """Give each query's candidates their facts."""
+        sizes = np.array([len(query.proposals) for query in queries])
+        owners = np.arange(len(queries)).repeat(sizes)
+        packed = np.array(self._facts(queries, owners), np.uint32).T.tobytes()
+        bounds = np.append(0, sizes.cumsum()) * (len(packed) // len(owners))
+        for query, (start, end) in zip(queries, pairwise(bounds.tolist()), strict=True):
+            query.candidates.facts = packed[start:end]
+
+    def _facts(self, queries: Sequence[_Query], owners: Array) -> Facts:
+        """Of all the proposals, whose queries are numbered in `owners`."""
+        proposals = [proposal for query in queries for proposal in query.proposals]
+        spelled, sources, edits, support, casings = zip(*map(msgspec.structs.astuple, proposals), strict=True)
+        texts = list(map(plain, spelled))
+        lemmas = Runs.of(texts)
+        words = Runs.of([query.word for query in queries]).take(owners)
+        cuts = np.array([len(edit.suffix) for edit in edits])
+        suffixes = words.last(cuts)
+        evidence = self._dictionary.evidence(lemmas.keys(), words.keys())
+        rows = np.arange(len(owners))
+        classes = self._classes(queries)[owners]
+        alike = self._dictionary.ending_alike(lemmas)[rows, classes] - evidence.own[rows, classes]
+        has_other_tag = np.zeros(len(owners), bool)
+        for row in compress(range(len(owners)), evidence.own.any(1).tolist()):
+            query = queries[owners[row]]
+            has_other_tag[row] = texts[row] in self._dictionary.lemmas_under_other_tags(query.word, query.tag)
+        return Facts(
+            source=np.array(sources),
+            lemma=lemmas.hashes(),
+            edit=Runs.of(list(map("\t".join, edits))).hashes(),
+            support=_bit_lengths(np.array(support)),
+            casing=np.array(list(map(CASINGS.index, casings))),
+            attested=evidence.seen.any(1) + np.minimum(evidence.seen[rows, classes], 3),
+            listed=evidence.is_listed.any(1).astype(int) + has_class(evidence.is_listed, rows, classes),
+            otherTag=has_other_tag,
+            doubled=words.inner(0, cuts).last(1).keys() == suffixes.first(1).keys(),
+            likeness=_bit_lengths(alike),
+            length=np.minimum(lemmas.lengths, 8),
+            cut=np.minimum(cuts, 10),
+            cutStart=suffixes.first(2).hashes(),
+            end1=lemmas.last(1).hashes(),
+            end2=lemmas.last(2).hashes(),
+            end3=lemmas.last(3).hashes(),
+        )
+
+
+def _bit_lengths(counts: Array) -> Array:
+    _, exponents = np.frexp(counts.astype(np.float64))
+    lengths: Array = exponents
+    return lengths
 
 
 def _spelled_like(lemma: str, form: str) -> str:

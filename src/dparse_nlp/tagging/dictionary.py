@@ -6,44 +6,47 @@ a new word will.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from dparse_nlp.corpora.sentence import EMPTY
-from dparse_nlp.features.words import CACHED_TYPES
+from dparse_nlp.features.kernels import Array
 from dparse_nlp.tagging.dictionary_spec import DictionarySpec
-from dparse_nlp.tagging.edits import LONGEST_SUFFIX, plain
+from dparse_nlp.tagging.edits import plain
 from dparse_nlp.tagging.lexicon import Listing
+from dparse_nlp.tagging.runs import MISSING, KeyIndex, Runs, pair_keys
 from dparse_nlp.tagging.tags import main_tag, word_class
 
 # A word's rarer lemmas are taken for slips of annotation.
 _LEMMA_SHARE = 0.1
-_SHORTEST_STEM = 2
-# An edit that this many forms of a tag take is a common one.
-_COMMON_SUPPORT = 3
 # Lemmas that share this many last letters end alike.
 _END = 3
-_NO_CLASSES: frozenset[str] = frozenset()
+# The number of the class EMPTY. A lemma that is listed without a tag is of every class.
+_ANY_CLASS = 0
+
+# One way in which the treebank has a form: the form, its UPOS, XPOS and lemma, and how often.
+Reading = tuple[str, str, str, str, int]
 
 
-class Reading(NamedTuple):
-    """One way in which the treebank has a form."""
+class Evidence(NamedTuple):
+    """[lemmas, word classes]: what is known of some lemmas, each from the point of view of one form."""
 
-    tag: str
-    word_class: str
-    spelled: str  # The lemma, with its capitals.
-    lemma: str
-    times: int
+    is_listed: Array  # By a lexicon.
+    seen: Array  # By how many readings of other forms.
+    own: Array  # By how many readings of this form.
+
+    @property
+    def classes(self) -> Array:
+        classes: Array = self.is_listed | (self.seen > 0)
+        return classes
 
 
-class Stem(NamedTuple):
-    """A known lemma that a word may be a form of."""
-
-    ending: str
-    is_common: bool  # Whether a common edit leads to it, and not just a cut.
-    classes: frozenset[str]
+def has_class(classes: Array, rows: Array, own_classes: Array) -> Array:
+    """Whether each of these rows of bool [lemmas, word classes] has its own class."""
+    found: Array = classes[rows, own_classes] | classes[rows, _ANY_CLASS]
+    return found
 
 
 class Dictionary:
@@ -51,125 +54,103 @@ class Dictionary:
 
     def __init__(self, spec: DictionarySpec) -> None:
         self.spec = spec
-        self.listed_classes = spec.classes_by_lemma()
         self.readings: dict[str, list[Reading]] = {}
-        # For each lemma and each word class, how many readings have them.
-        self._seen_classes: dict[str, dict[str, int]] = {}
-        for form, upos, xpos, spelled, times in spec.seen:
-            lemma = plain(spelled)
-            own_class = word_class(upos, xpos)
-            self.readings.setdefault(form, []).append(
-                Reading(main_tag(upos, xpos), own_class, spelled, lemma, times)
-            )
-            counts = self._seen_classes.setdefault(lemma, {})
-            counts[own_class] = counts.get(own_class, 0) + 1
-        self._ends = Counter(
-            (own.lemma[-_END:], own.word_class) for form in self.readings.values() for own in form
-        )
-
-        self._listings: dict[str, list[Listing]] = {}
+        for reading in spec.seen:
+            self.readings.setdefault(reading[0], []).append(reading)
+        self.listings: dict[str, list[Listing]] = {}
         for listing in spec.listings:
-            self._listings.setdefault(listing.form, []).append(listing)
-        # For each suffix that is often cut, what takes its place.
-        self._replacements: dict[str, dict[str, None]] = {}
-        for edits in spec.edits.values():
-            for edit, support in edits:
-                if support >= _COMMON_SUPPORT and edit.suffix and not edit.prefix and not edit.new_prefix:
-                    self._replacements.setdefault(edit.suffix, {})[edit.new_suffix] = None
-        self.stems = lru_cache(CACHED_TYPES)(self._find_stems)
+            self.listings.setdefault(listing.form, []).append(listing)
+
+        forms, upos, xpos, spelled, _ = zip(*spec.seen, strict=True) if spec.seen else [()] * 5
+        seen_classes = list(map(word_class, upos, xpos))
+        groups = [names.split("\t") for names in spec.lemmas]
+        self.class_names = list(
+            dict.fromkeys([EMPTY, *seen_classes, *(n for names in groups for n in names)])
+        )
+        self._class_numbers = {name: number for number, name in enumerate(self.class_names)}
+        seen_lemmas = Runs.of(list(map(plain, spelled)))
+        seen_keys = seen_lemmas.keys()
+        listed_keys = [Runs.of_lines(lemmas).keys() for lemmas in spec.lemmas.values()]
+        self._lemmas = KeyIndex(np.concatenate([seen_keys, *listed_keys]))
+
+        # The last column is for a class that it does not know.
+        self._is_of_group = np.zeros((len(groups) + 1, len(self.class_names) + 1), bool)
+        self._group_of = np.full(self._lemmas.rows, MISSING, np.int32)
+        for group, (names, keys) in enumerate(zip(groups, listed_keys, strict=True)):
+            self._is_of_group[group, self.class_numbers(names)] = True
+            self._group_of[self._lemmas[keys]] = group
+
+        classes = self.class_numbers(seen_classes)
+        width = len(self.class_names) + 1
+        self._by_lemma = _ReadingCounts(seen_keys, classes, width)
+        self._by_form_and_lemma = _ReadingCounts(pair_keys(Runs.of(forms).keys(), seen_keys), classes, width)
+        self._by_end = _ReadingCounts(seen_lemmas.last(_END).keys(), classes, width)
+
+    def class_numbers(self, names: Iterable[str]) -> Array:
+        return np.array([self._class_numbers.get(name, MISSING) for name in names], np.intp)
+
+    def evidence(self, lemmas: Array, forms: Array) -> Evidence:
+        """For the keys of some lemmas, and those of their forms."""
+        own = self._by_form_and_lemma[pair_keys(forms, lemmas)]
+        is_listed = self._is_of_group.take(self._group_of[self._lemmas[lemmas]], 0)
+        return Evidence(is_listed, self._by_lemma[lemmas] - own, own)
+
+    def known(self, lemmas: Array, forms: Array) -> tuple[Array, Array]:
+        """The rows of the lemmas that are known, and bool [those, word classes]."""
+        (rows,) = (self._lemmas[lemmas] != MISSING).nonzero()
+        classes = self.evidence(lemmas[rows], forms[rows]).classes
+        (has_any,) = classes.any(1).nonzero()
+        return rows[has_any], classes.take(has_any, 0)
+
+    def ending_alike(self, lemmas: Runs) -> Array:
+        """[lemmas, word classes]: how many readings have a lemma that ends like each."""
+        return self._by_end[lemmas.last(_END).keys()]
+
+    def times_seen(self, form: str) -> int:
+        return sum(times for *_, times in self.readings.get(form, ()))
+
+    def lemmas_under_other_tags(self, form: str, tag: str) -> list[str]:
+        readings = self.readings.get(form, ())
+        return [plain(lemma) for _, upos, xpos, lemma, _ in readings if main_tag(upos, xpos) != tag]
 
     def seen_lemmas(self, form: str, upos: str, xpos: str) -> list[str]:
         """The treebank's lemmas, commonest first. Of those that differ in capitals, one stands for all."""
         readings = self.readings.get(form)
         if not readings:
             return []
+        spellings: dict[str, str] = {}
         for tag in (main_tag(upos, xpos), upos, EMPTY):
-            if own := [reading for reading in readings if reading.tag == tag]:
-                spellings: dict[str, str] = {}
-                for reading in own:
-                    if reading.times >= _LEMMA_SHARE * own[0].times:
-                        spellings.setdefault(reading.lemma, reading.spelled)
-                return list(spellings.values())
-        return []
+            fewest_times = 0.0
+            for _, own_upos, own_xpos, lemma, times in readings:
+                if main_tag(own_upos, own_xpos) == tag and times >= fewest_times:
+                    fewest_times = fewest_times or _LEMMA_SHARE * times
+                    spellings.setdefault(plain(lemma), lemma)
+            if spellings:
+                break
+        return [*spellings.values()]
 
-    def listed_lemmas(self, form: str, upos: str, xpos: str) -> list[str]:
-        """A lexicon's lemmas, if it has the form as an inflected one."""
-        listings = self._listings.get(form)
+    def listed_lemmas(self, form: str, upos: str, xpos: str, is_lemma: bool) -> list[str]:
+        """A lexicon's lemmas, if it has the form as an inflected one. `is_lemma` if it is `known` itself."""
+        listings = self.listings.get(form)
         if not listings:
             return []
-        for tag in (xpos, upos, EMPTY) if xpos != EMPTY else (upos, EMPTY):
+        for tag in (main_tag(upos, xpos), upos, EMPTY):
             if lemmas := [listing.lemma for listing in listings if listing.tag == tag]:
                 return lemmas if any(plain(lemma) != form for lemma in lemmas) else []
         # A word that is known only as a form of another has that lemma even if its tag is wrong. Names aside.
         casings = self.spec.casings.get(main_tag(upos, xpos), ["small"])
-        if casings[:1] == ["small"] and not self.classes(form, form):
+        if casings[:1] == ["small"] and not is_lemma:
             return list(dict.fromkeys(listing.lemma for listing in listings))
         return []
 
-    def seen_classes(self, lemma: str, form: str) -> Mapping[str, int]:
-        """For each word class that the treebank has the lemma in, by how many readings of other forms."""
-        counts = self._seen_classes.get(lemma)
-        if not counts or form not in self.readings:
-            return counts or {}
-        others = counts.copy()
-        for reading in self.readings[form]:
-            if reading.lemma == lemma:
-                others[reading.word_class] -= 1
-                if not others[reading.word_class]:
-                    del others[reading.word_class]
-        return others
 
-    def classes(self, lemma: str, form: str) -> frozenset[str]:
-        """The word classes in which a lexicon, or another form of the treebank, has the lemma."""
-        listed = self.listed_classes.get(lemma, _NO_CLASSES)
-        return listed.union(self.seen_classes(lemma, form)) if lemma in self._seen_classes else listed
+class _ReadingCounts:
+    """For each key, how many readings have it in each word class."""
 
-    def alike(self, lemma: str, own_class: str, form: str) -> int:
-        """How many readings of other forms, in this class, have a lemma that ends like this one."""
-        count = self._ends.get((lemma[-_END:], own_class), 0)
-        for reading in self.readings.get(form, ()):
-            count -= reading.lemma == lemma and reading.word_class == own_class
-        return count
+    def __init__(self, keys: Array, classes: Array, width: int) -> None:
+        self._index = KeyIndex(keys)
+        counts = np.bincount(self._index[keys] * width + classes, minlength=self._index.rows * width)
+        self._counts = counts.astype(np.min_scalar_type(counts.max())).reshape(-1, width)
 
-    def _find_stems(self, form: str) -> list[Stem]:
-        """The known lemmas that it may be a form of, longest first."""
-        stems = []
-        for end in range(len(form) - 1, max(_SHORTEST_STEM, len(form) - LONGEST_SUFFIX) - 1, -1):
-            stem = form[:end]
-            ending = form[end:]
-            replacements = self._replacements.get(ending, ())
-            for replacement in replacements:
-                if classes := self.classes(stem + replacement, form):
-                    stems.append(Stem(ending, True, classes))
-            if "" not in replacements and end > _SHORTEST_STEM and (classes := self.classes(stem, form)):
-                stems.append(Stem(ending, False, classes))
-        return stems
-
-    def endings(self, form: str, own_class: str) -> list[str]:
-        """What follows each known lemma of this class that the form may have, shortest first."""
-        bare = [""] if has_class(self.classes(form, form), own_class) else []
-        return bare + [stem.ending for stem in self.stems(form) if has_class(stem.classes, own_class)]
-
-    def analyse(self, form: str) -> tuple[str, str]:
-        """What the `listed` and `ending` attributes are hashes of.
-
-        The first names the form's word classes as a lemma, then those as a listed inflection or its stem's.
-        """
-        own = _named(self.classes(form, form))
-        stems = self.stems(form)
-        ending = stems[0].ending if stems else ""
-        if listings := self._listings.get(form):
-            return f"{own}|{_named(frozenset(listing.tag for listing in listings))}", ending
-        if stems:
-            return f"{own}||{_named(stems[0].classes)}|{stems[0].is_common}", ending
-        return f"{own}|", ending
-
-
-def has_class(classes: frozenset[str], own_class: str) -> bool:
-    """A lemma that is listed without a tag is of every class."""
-    return own_class in classes or EMPTY in classes
-
-
-@lru_cache(CACHED_TYPES)
-def _named(classes: frozenset[str]) -> str:
-    return " ".join(sorted(classes))
+    def __getitem__(self, keys: Array) -> Array:
+        return self._counts.take(self._index[keys], 0)

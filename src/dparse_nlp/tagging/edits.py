@@ -64,5 +64,6 @@ def cased(lemma: str, form: str, casing: Casing) -> str:
         return lemma
     if casing == "title":
         return lemma[:1].upper() + lemma[1:]
-    shared = len(commonprefix([plain(form), lemma]))  # noqa: RUF071 (letters, not paths)
+    word = plain(form)
+    shared = len(lemma if word.startswith(lemma) else commonprefix([word, lemma]))  # noqa: RUF071
     return straight(form[:shared]) + lemma[shared:]

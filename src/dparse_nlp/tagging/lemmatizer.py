@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, compress
+from itertools import compress
 from operator import attrgetter
 
 import msgspec
@@ -15,9 +14,9 @@ from dparse_nlp.corpora.sentence import EMPTY
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates, Vocabulary
-from dparse_nlp.features.words import CACHED_TYPES, COLUMN, ROOT, Batch, hash_text
+from dparse_nlp.features.words import CACHED_TYPES, Batch
 from dparse_nlp.tagging.bundles import EMPTY_BUNDLE
-from dparse_nlp.tagging.candidates import IN_THIS_CLASS, CandidateFinder, Candidates, Facts
+from dparse_nlp.tagging.candidates import IN_THIS_CLASS, CandidateFinder, Candidates, Disguised, Facts, Tagged
 from dparse_nlp.tagging.dictionary import Dictionary
 from dparse_nlp.tagging.edits import plain
 from dparse_nlp.tagging.morphology import BundleChooser
@@ -41,9 +40,8 @@ _KNOWN_BONUS = 8.0
 _FREAK_GAP = 6
 # A word of the treebank stands in for a new one about this often in an epoch, however frequent it is.
 _TURNS_AS_NEW = 2
-_STEM_LETTERS = 5
-_SPELLING_COLUMNS = slice(COLUMN["listed"], COLUMN["ending"] + 1)
-_PACKED_SPELLING = struct.Struct("=3I")
+# Training goes over the same words again and again, so it remembers more of them.
+_TRAINING_ROOM = 5 * CACHED_TYPES
 _ATTESTED = Facts._fields.index("attested")
 _SUPPORT = Facts._fields.index("support")
 _LISTED = Facts._fields.index("listed")
@@ -87,21 +85,8 @@ class LemmaChooser:
         self._tags = tags
         self._bundles = bundles
         self._dictionary = dictionary
-        finder = CandidateFinder(self._dictionary)
-        self._find = lru_cache(CACHED_TYPES)(finder.find)
-        self._as_new = lru_cache(4 * CACHED_TYPES)(finder.as_new)
-        self._attributes = lru_cache(CACHED_TYPES)(self._spelling)
+        self._finder = CandidateFinder(dictionary)
         self._count = lru_cache(CACHED_TYPES)(self._times_seen)
-
-    def _spelling(self, form: str) -> bytes:
-        word = plain(form)
-        listed, ending = self._dictionary.analyse(word)
-        return _PACKED_SPELLING.pack(hash_text(listed), hash_text(word[:_STEM_LETTERS]), hash_text(ending))
-
-    def look_up(self, batch: Batch) -> None:
-        """Write the attributes that the dictionary gives before there are any tags."""
-        packed = b"".join(map(self._attributes, chain.from_iterable(batch.forms)))
-        batch.table[:ROOT, _SPELLING_COLUMNS] = np.frombuffer(packed, np.uint32).reshape(-1, 3)
 
     def _samples(
         self, batch: Batch, words: Sequence[int], choices: Sequence[Candidates]
@@ -115,7 +100,7 @@ class LemmaChooser:
 
     def choose(self, batch: Batch, upos: Sequence[str], xpos: Sequence[str], scorer: Scorer) -> list[str]:
         """Each word's lemma. The batch holds the tags and the features."""
-        found = list(map(self._find, chain.from_iterable(batch.forms), upos, xpos))
+        found = self._finder.find(list(zip(batch.words, upos, xpos, strict=True)))
         lemmas = [candidates.lemmas[0] for candidates in found]
         words = list(compress(range(batch.size), map(attrgetter("facts"), found)))
         if not words:
@@ -132,7 +117,7 @@ class LemmaChooser:
         return lemmas
 
     def _times_seen(self, form: str) -> int:
-        return sum(reading.times for reading in self._dictionary.readings.get(plain(form), ()))
+        return self._dictionary.times_seen(plain(form))
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         """The choices that the words really leave, and those that they would leave if they were new."""
@@ -141,22 +126,28 @@ class LemmaChooser:
         self._tags.write(batch, self._tags.numbers(tags))
         if self._bundles:
             self._bundles.write(batch, np.maximum(self._bundles.given(batch), EMPTY_BUNDLE))
-        forms = list(chain.from_iterable(batch.forms))
+        forms = batch.words
         lemmas = [lemma for sentence in batch.sentences for lemma in sentence.lemmas]
         counts = np.fromiter(map(self._count, forms), np.intp, batch.size)
         plays_new = (rng.random(batch.size) * counts < _TURNS_AS_NEW).tolist()
 
+        askers = []
+        queries: list[Tagged | Disguised] = []
+        for word, (form, tag, lemma) in enumerate(zip(forms, tags, lemmas, strict=True)):
+            askers.append(word)
+            queries.append((form, *tag))
+            if plays_new[word]:
+                askers.append(word)
+                queries.append((form, *tag, lemma))
+
         words = []
         choices = []
         answers = []
-        for word, (form, tag, lemma) in enumerate(zip(forms, tags, lemmas, strict=True)):
-            own = [self._find(form, *tag)]
-            if plays_new[word]:
-                own.append(self._as_new(form, *tag, lemma))
-            for choice in own:
-                if choice.facts and lemma != EMPTY and lemma in choice.lemmas:
-                    words.append(word)
-                    choices.append(choice)
-                    answers += [RIGHT if other == lemma else WRONG for other in choice.lemmas]
+        for word, choice in zip(askers, self._finder.find(queries, _TRAINING_ROOM), strict=True):
+            lemma = lemmas[word]
+            if choice.facts and lemma != EMPTY and lemma in choice.lemmas:
+                words.append(word)
+                choices.append(choice)
+                answers += [RIGHT if other == lemma else WRONG for other in choice.lemmas]
         samples, _ = self._samples(batch, words, choices)
         return Decisions.single(samples, np.array(answers, np.intp), self.classes)

@@ -7,19 +7,15 @@ takes, the one whose values score highest together.
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import chain
 
 import msgspec
 import numpy as np
 
 from dparse_nlp.features.kernels import Array
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
-from dparse_nlp.features.templates import NO_MEMBER, Templates, Vocabulary
-from dparse_nlp.features.words import CACHED_TYPES, COLUMN, NO_WORD, ROOT, Batch, hash_text, hash_texts
+from dparse_nlp.features.templates import Templates, Vocabulary
+from dparse_nlp.features.words import COLUMN, NO_WORD, ROOT, Batch, hash_texts
 from dparse_nlp.tagging import bundles
 from dparse_nlp.tagging.bundles import (
     ABSENT,
@@ -31,15 +27,18 @@ from dparse_nlp.tagging.bundles import (
     UNSEEN,
     BundleSpec,
 )
-from dparse_nlp.tagging.dictionary import Dictionary
 from dparse_nlp.tagging.edits import plain
+from dparse_nlp.tagging.pieces import ENDINGS, MOST_PIECES, NO_ENDING, pieces_of
+from dparse_nlp.tagging.runs import Runs
 from dparse_nlp.tagging.settings import TaggerSettings
+from dparse_nlp.tagging.stems import Stemmer
 from dparse_nlp.tagging.tags import NO_TAG, TagChooser, tags_in, word_class
 from dparse_nlp.tagging.word_tables import WordTable
 
-_PIECES = 20
-# The word, and the nearest noun or pronoun and the nearest verb on each side. For `piece` see `pieces_of`.
-VOCABULARY = Vocabulary(("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1, facts=("piece",) * _PIECES)
+# The word, and the nearest noun or pronoun and the nearest verb on each side. For `piece` see pieces.py.
+VOCABULARY = Vocabulary(
+    ("w", "noun", "verb", "nextNoun", "nextVerb"), anchors=1, facts=("piece",) * MOST_PIECES
+)
 # The features of other words are those that training usually saw them with.
 TEMPLATES = """
     w.tag w.form+w.tag w.suffix1+w.upos w.suffix2+w.upos w.suffix3+w.upos w.suffix4+w.upos
@@ -54,22 +53,6 @@ TEMPLATES = """
 
 BUNDLE_COLUMNS = slice(COLUMN[bundles.ATTRIBUTES[0]], COLUMN[bundles.ATTRIBUTES[-1]] + 1)
 _NOMINAL = hash_texts(("NOUN", "PROPN", "PRON"))
-_PACKED_PIECES = struct.Struct(f"={_PIECES}i")
-_SHORTEST_STEM = 2
-_ENDINGS_TRIED = 2
-
-
-def pieces_of(word: str, endings: Sequence[str]) -> list[str]:
-    """Runs of letters that may mark a feature wherever they stand, as they do where suffixes pile up.
-
-    `endings` are what follows each known stem of the word, shortest first.
-    """
-    pieces = [f"{length}\t{ending[:length]}" for ending in endings for length in (2, 3, None)]
-    pieces += [f"end\t{word[-length:]}" for length in (6, 7) if length <= len(word)]
-    first = max(_SHORTEST_STEM, len(word) - len(endings[-1]) - 1 if endings else 0)
-    for end in range(len(word) - 1, first, -1):
-        pieces += [word[end - length : end] for length in (2, 3, 4) if end - length >= first]
-    return list(dict.fromkeys(pieces))[:_PIECES]
 
 
 def _nearest(batch: Batch, is_wanted: Array, words: Array) -> tuple[Array, Array]:
@@ -93,7 +76,7 @@ class BundleChooser:
         spec: BundleSpec,
         memory: WordTable,
         tags: TagChooser,
-        dictionary: Dictionary | None,
+        stemmer: Stemmer | None,
         settings: TaggerSettings,
     ) -> None:
         if len(spec.candidates) != tags.classes or memory.values.max(initial=0) >= len(spec.bundles) * LEVELS:
@@ -110,8 +93,9 @@ class BundleChooser:
         )
         self.texts = np.array(spec.bundles, object)
         self._tags = tags
-        self._dictionary = dictionary
-        self._pieces = lru_cache(CACHED_TYPES)(self._packed_pieces)
+        self._stemmer = stemmer
+        if stemmer:
+            self._word_classes = stemmer.dictionary.class_numbers(word_class(*tag) for tag in tags.tags)
         self._number = {bundle: number for number, bundle in enumerate(spec.bundles)}
         self._attributes = np.array(list(map(bundles.bundle_attributes, spec.bundles)), np.uint32)
 
@@ -144,21 +128,19 @@ class BundleChooser:
         batch.table[:ROOT, BUNDLE_COLUMNS] = self._attributes[usual] * (levels >= SEEN)[:, None]
         return usual, levels
 
-    def _packed_pieces(self, form: str, tag: int) -> bytes:
-        word = plain(form)
-        own_class = word_class(*self._tags.tags[tag])
-        endings = self._dictionary.endings(word, own_class)[:_ENDINGS_TRIED] if self._dictionary else []
-        # Facts are signed, so the hashes give up a bit.
-        hashes = [hash_text(piece) >> 1 for piece in pieces_of(word, endings)]
-        return _PACKED_PIECES.pack(*hashes, *[NO_MEMBER] * (_PIECES - len(hashes)))
+    def _pieces(self, batch: Batch, tags: Array, words: Array) -> Array:
+        types = batch.types.numbers[words]
+        if self._stemmer:
+            stems = self._stemmer.stems(batch.types)
+            return pieces_of(stems.words.take(types), stems.endings(types, self._word_classes[tags[words]]))
+        spellings = Runs.of(list(map(plain, batch.types.forms)))
+        return pieces_of(spellings.take(types), np.full((len(words), ENDINGS), NO_ENDING))
 
     def _samples(self, batch: Batch, tags: Array, words: Array) -> Samples:
         is_nominal = (batch["upos"] == _NOMINAL[:, None]).any(0)
         noun, next_noun = _nearest(batch, is_nominal, words)
         verb, next_verb = _nearest(batch, batch["verbal"], words)
-        forms = list(chain.from_iterable(batch.forms))
-        packed = b"".join(map(self._pieces, map(forms.__getitem__, words.tolist()), tags[words].tolist()))
-        pieces = np.frombuffer(bytearray(packed), np.int32).reshape(-1, _PIECES)
+        pieces = self._pieces(batch, tags, words)
         return self.templates.extract(batch, np.stack([words, noun, verb, next_noun, next_verb], 1), pieces)
 
     def choose(self, batch: Batch, tags: Array, scorer: Scorer) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, compress, starmap
+from itertools import compress, starmap
 from typing import Any, Self
 
 import msgspec
@@ -29,6 +29,7 @@ from dparse_nlp.tagging.lemmatizer import LemmaChooser, teaching_sentences
 from dparse_nlp.tagging.lexicon import Listing, read_lexicon
 from dparse_nlp.tagging.morphology import BUNDLE_COLUMNS, BundleChooser
 from dparse_nlp.tagging.settings import TaggerSettings
+from dparse_nlp.tagging.stems import Stemmer
 from dparse_nlp.tagging.tags import NO_TAG, TEMPLATES, VOCABULARY, TagChooser, collect_tags, main_tag, tags_in
 from dparse_nlp.tagging.word_tables import KEY_OF, WordTable, learn_tables
 
@@ -65,10 +66,11 @@ class Tagger(Component):
         self._upos, self._xpos = np.array(spec.tags, object).T
         self._tags = TagChooser(spec.tags, spec.templates, settings)
         dictionary = Dictionary(spec.dictionary) if spec.dictionary else None
+        self._stemmer = Stemmer(dictionary) if dictionary else None
         self._bundles = None
         if spec.bundles:
             self._bundles = BundleChooser(
-                spec.bundles, tables[_BUNDLE_MEMORY], self._tags, dictionary, settings
+                spec.bundles, tables[_BUNDLE_MEMORY], self._tags, self._stemmer, settings
             )
         self._lemmas = None
         if dictionary:
@@ -134,8 +136,8 @@ class Tagger(Component):
             spec.dictionary = _dictionary(corpus, spec, setup)
 
         tagger = cls(spec, tables, setup.settings)
-        if tagger._lemmas:
-            tagger._lemmas.look_up(corpus)
+        if tagger._stemmer:
+            tagger._stemmer.look_up(corpus)
         return tagger
 
     @property
@@ -183,8 +185,8 @@ class Tagger(Component):
         """Write what is known of each word before it is tagged."""
         for attribute, key in KEY_OF.items():
             batch[attribute] = self.tables[attribute](batch[key])
-        if self._lemmas:
-            self._lemmas.look_up(batch)
+        if self._stemmer:
+            self._stemmer.look_up(batch)
 
     def _predict(self, annotation: Annotation) -> dict[str, list[str]]:
         """Each column's cells. Their attributes are written into the batch."""
@@ -203,7 +205,7 @@ class Tagger(Component):
         batch = annotation.batch
         if self._lemmas and annotation.can_score(self._lemmas.name):
             return self._lemmas.choose(batch, upos, xpos, annotation.scorer(self._lemmas.name))
-        return list(map(self._lemma_by_ending, chain.from_iterable(batch.forms), upos, xpos))
+        return list(map(self._lemma_by_ending, batch.words, upos, xpos))
 
     def _apply_endings(self, form: str, upos: str, xpos: str) -> str:
         endings = self.spec.lemmatizer

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
 from dparse_nlp.corpora.sentence import EMPTY, Sentence
-from dparse_nlp.features.kernels import Array
+from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
 from dparse_nlp.features.templates import Templates, Vocabulary
 from dparse_nlp.features.words import COLUMN, NO_WORD, ROOT, TAG_COLUMNS, Batch, tag_attributes
@@ -35,7 +35,12 @@ TEMPLATES = """
     w.stem w.listed+w.capital w.listed+w.suffix2 w.ending+w.listed
 """.split()
 # A second tag whose score comes this close is passed on to the parser.
-_RIVAL_GAP = 2.0
+_RIVAL_GAP = np.float32(2.0)
+_WORD, _VERB = range(2)
+_TAG = COLUMN["tag"]
+_UPOS = COLUMN["upos"]
+_VERBAL = COLUMN["verbal"]
+_RIVAL = COLUMN["rival"]
 
 
 def main_tag(upos: str, xpos: str) -> str:
@@ -81,6 +86,33 @@ def collect_tags(counts: Counter[Tag], earlier: Sequence[Tag]) -> list[Tag]:
     return tags or [UNTAGGED]
 
 
+@kernel
+def _advance(scores: Array, attributes: Array, table: Array, tags: Array, nodes: Array) -> None:
+    """Give each row's word its best class, and move the row's nodes on to the next word."""
+    for row in range(len(nodes)):
+        best = second = 0
+        top = runner_up = np.float32(-np.inf)
+        for option in range(len(attributes)):
+            score = scores[row, option]
+            if score > top:
+                second = best
+                runner_up = top
+                best = option
+                top = score
+            elif score > runner_up:
+                second = option
+                runner_up = score
+        word = nodes[row, _WORD]
+        tags[word] = best
+        for column in range(_TAG, _VERBAL + 1):
+            table[word, column] = attributes[best, column - _TAG]
+        rival = attributes[second, 0] + attributes[second, _UPOS - _TAG]
+        table[word, _RIVAL] = rival * (runner_up > top - _RIVAL_GAP)
+        nodes[row, _WORD] = word + 1
+        if table[word, _VERBAL]:
+            nodes[row, _VERB] = word
+
+
 class TagChooser:
     """The task of choosing each word's pair of tags."""
 
@@ -94,9 +126,6 @@ class TagChooser:
         self.settings = settings
         # [classes, TAG_COLUMNS]
         self._attributes = np.array([tag_attributes(*tag) for tag in tags], np.uint32)
-        tag_hashes, upos_hashes, verbal = self._attributes.T
-        self._is_verbal = verbal != 0
-        self._as_rival = tag_hashes.astype(np.uint64) + upos_hashes
         self._agreeing: dict[Tag, Array] = {}
 
     def _classes_of(self, given: Tag) -> Array:
@@ -127,52 +156,33 @@ class TagChooser:
     def write(self, batch: Batch, tags: Array) -> None:
         batch.table[:ROOT, TAG_COLUMNS] = self._attributes[tags] * (tags != NO_TAG)[:, None]
 
-    def _sweep(self, batch: Batch, pick: Callable[[Samples], Array]) -> Array:
-        """Tag the first word of every sentence, then the second, and so on."""
-        longest_first = np.argsort(-batch.lengths, kind="stable")
+    def choose(self, batch: Batch, scorer: Scorer) -> Array:
+        """Each word's class. Its attributes, and its rival's, are written into the batch.
+
+        The first word of every sentence is tagged, then the second, and so on.
+        """
+        longest_first = (-batch.lengths).argsort(kind="stable")
         lengths = batch.lengths[longest_first]
         # For each position, how many sentences reach it.
-        unfinished = np.searchsorted(-lengths, -np.arange(lengths.max(initial=0)))
-        words = batch.starts[longest_first].astype(np.int32)
-        verbs = np.full(len(words), NO_WORD, np.int32)
+        unfinished = (-lengths).searchsorted(-np.arange(lengths.max(initial=0)))
+        nodes = np.full((len(lengths), len(VOCABULARY.nodes)), NO_WORD, np.int32)
+        nodes[:, _WORD] = batch.starts[longest_first]
         tags = np.empty(batch.size, np.intp)
         batch.table[:ROOT, TAG_COLUMNS] = 0
-        for count in unfinished:
-            words = words[:count]
-            verbs = verbs[:count]
-            chosen = pick(self.templates.extract(batch, np.stack([words, verbs], 1)))
-            tags[words] = chosen
-            batch.table[words, TAG_COLUMNS] = self._attributes[chosen]
-            verbs = np.where(self._is_verbal[chosen], words, verbs)
-            words = words + 1
+        for count in unfinished.tolist():
+            scores = scorer(self.templates.extract(batch, nodes[:count]))
+            nodes = nodes[:count].copy()  # The samples keep theirs.
+            _advance(scores, self._attributes, batch.table, tags, nodes)
         return tags
-
-    def choose(self, batch: Batch, scorer: Scorer) -> Array:
-        """Each word's class. Its attributes, and its rival's, are written into the batch."""
-
-        def pick(samples: Samples) -> Array:
-            scores = scorer(samples)[:, : self.classes]
-            rows = np.arange(len(samples))
-            best: Array = scores.argmax(1)
-            threshold = scores[rows, best] - _RIVAL_GAP
-            scores[rows, best] = -np.inf
-            second = scores.argmax(1)
-            is_close = scores[rows, second] > threshold
-            batch.table[samples.anchors[:, 0], COLUMN["rival"]] = self._as_rival[second] * is_close
-            return best
-
-        return self._sweep(batch, pick)
 
     def decisions(self, batch: Batch, scorer: Scorer | None, rng: np.random.Generator) -> Decisions:
         answers, kind_of = self._answers(tags_in(batch.sentences))
         steps = []
 
-        def pick(samples: Samples) -> Array:
+        def record(samples: Samples) -> Array:
             correct = answers[kind_of[samples.anchors[:, 0]]]
             steps.append(Decisions(samples, np.ones_like(correct), correct))
-            scores = scorer(samples)[:, : self.classes] if scorer else correct
-            best: Array = scores.argmax(1)
-            return best
+            return scorer(samples) if scorer else correct.astype(np.float32)
 
-        self._sweep(batch.copy(), pick)
+        self.choose(batch.copy(), record)
         return Decisions.join(steps)
