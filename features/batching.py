@@ -1,5 +1,7 @@
 """Cuts a corpus into batches."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from dparse_nlp.features.kernels import Array
@@ -12,8 +14,11 @@ _LONGEST_RUN = 50
 
 def cut(order: Array, lengths: Array, words: int) -> list[Array]:
     """Split `order` into runs of about `words` words."""
-    batch_of = (np.cumsum(lengths[order]) - lengths[order]) // words
-    return np.split(order, np.flatnonzero(np.diff(batch_of)) + 1) if len(order) else []
+    sizes = lengths[order]
+    batch_of = (sizes.cumsum() - sizes) // words
+    (lasts,) = (batch_of[1:] != batch_of[:-1]).nonzero()
+    bounds = [0, *(lasts + 1).tolist(), len(order)] if len(order) else []
+    return [order[start:end] for start, end in pairwise(bounds)]
 
 
 def shuffled_batches(

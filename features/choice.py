@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from dparse_nlp.features.kernels import Array, kernel
+from dparse_nlp.features.simd import LANES, highest, lanes_near, lowest_bit
 
 # A class this far below the best adds under a millionth to the normaliser, so its exp is skipped.
 NEGLIGIBLE = -14.0
@@ -13,37 +14,41 @@ SMALLEST_GRADIENT = 0.02
 
 
 @kernel
-def _choose(scores: Array, legal: Array, listed: Array, best: Array, probability: Array) -> None:
+def _choose(scores: Array, legal: Array, best: Array, probability: Array) -> None:
     for row in range(len(legal)):
-        # Listing the legal classes, and then the few that count, takes no branch that could be mispredicted.
-        count = 0
-        for option in range(legal.shape[1]):
-            listed[np.uint32(count)] = option
-            count += legal[row, option]
-        # Even if a score is not a number, the choice is legal: the moves check no bounds.
         own = scores[row]
-        choice = listed[0] if count else -1
-        top = own[choice]
-        for i in range(count):
-            better = own[listed[i]] > top
-            top = own[listed[i]] if better else top
-            choice = listed[i] if better else choice
-        near = 0
-        for i in range(count):
-            listed[np.uint32(near)] = option = listed[i]
-            near += own[option] - top > np.float32(NEGLIGIBLE)
+        top = highest(own, legal[row])
+        choice = -1
         total = 0.0
-        for i in range(near):
-            total += math.exp(own[listed[i]] - top)
+        for start in range(0, legal.shape[1], LANES):
+            near = lanes_near(own, legal[row], start, top, NEGLIGIBLE)
+            while near:
+                option = start + lowest_bit(near)
+                near &= near - 1
+                total += math.exp(own[option] - top)
+                choice = option if (choice < 0) & (own[option] == top) else choice
+        # Even if no score is a finite number, the choice is legal: the moves check no bounds.
+        if choice < 0:
+            for option in range(legal.shape[1] - 1, -1, -1):
+                choice = option if legal[row, option] else choice
         best[row] = choice
         probability[row] = 1 / max(total, 1.0)
+
+
+def _padded(array: Array, width: int) -> Array:
+    if array.shape[1] >= width:
+        return np.ascontiguousarray(array)
+    padded = np.zeros((len(array), width), array.dtype)
+    padded[:, : array.shape[1]] = array
+    return padded
 
 
 def choose(scores: Array, legal: Array) -> tuple[Array, Array]:
     """Each row's best legal class, and its probability among the legal ones."""
     best = np.empty(len(legal), np.intp)
     probability = np.empty(len(legal), np.float32)
-    _choose(scores, legal, np.empty(legal.shape[1] + 1, np.uint32), best, probability)
+    width = legal.shape[1] + -legal.shape[1] % LANES
+    _choose(_padded(np.asarray(scores, np.float32), width), _padded(legal, width), best, probability)
     return best, probability
 
 

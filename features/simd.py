@@ -1,5 +1,6 @@
 """The machine operations that numba does not offer. Only kernels can call them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -143,6 +144,59 @@ def _multiply_shift(_: Any, values: Any, parts: Any, factors: Any, shift: Any, o
     return numba.void(values, parts, factors, numba.int64, out, numba.int64), generate
 
 
+def _legal_lanes(builder: Any, scores: Any, legal: Any, start: Any) -> Any:
+    """LANES scores, with -inf for those that are not legal."""
+    floats = ir.VectorType(ir.FloatType(), LANES)
+    flags = builder.load(_vector_at(builder, legal, start, ir.VectorType(cgutils.int8_t, LANES)), align=1)
+    own = builder.load(_vector_at(builder, scores, start, floats), align=1)
+    is_legal = builder.icmp_unsigned("!=", flags, flags.type(None))
+    return builder.select(is_legal, own, floats([-math.inf] * LANES))
+
+
+def _highest(_: Any, scores: Any, legal: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, flags = (_array(context, builder, signature, arguments, i) for i in range(2))
+
+        def larger(one: Any, other: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(">", other, one), other, one)
+
+        running = cgutils.alloca_once_value(
+            builder, ir.VectorType(ir.FloatType(), LANES)([-math.inf] * LANES)
+        )
+        with cgutils.for_range_slice(builder, _INT64(0), _size(builder, flags, 0), _INT64(LANES)) as (
+            start,
+            _,
+        ):
+            own = _legal_lanes(builder, values.data, flags.data, start)
+            builder.store(larger(builder.load(running), own), running)
+        top = builder.load(running)
+        while half := top.type.count // 2:
+            halves = (ir.VectorType(cgutils.int32_t, half)(list(range(i, i + half))) for i in (0, half))
+            top = larger(*(builder.shuffle_vector(top, top, lanes) for lanes in halves))
+        return builder.extract_element(top, cgutils.int32_t(0))
+
+    return numba.float32(scores, legal), generate
+
+
+def _lanes_near(_: Any, scores: Any, legal: Any, start: Any, top: Any, gap: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, flags = (_data(context, builder, signature, arguments, i) for i in range(2))
+        tops, gaps = (_splat(builder, value, LANES) for value in arguments[3:])
+        below = builder.fsub(_legal_lanes(builder, values, flags, arguments[2]), tops)
+        return builder.zext(
+            builder.bitcast(builder.fcmp_ordered(">", below, gaps), ir.IntType(LANES)), _INT64
+        )
+
+    return numba.int64(scores, legal, numba.int64, numba.float32, numba.float32), generate
+
+
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return numba.int64(numba.int64), generate
+
+
 def _find_in_bucket(_: Any, slots: Any, start: Any, mask: Any, wanted: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = ir.VectorType(ir.IntType(64), BUCKET)
@@ -167,6 +221,12 @@ sum_strip: Callable[[Array, Array, Array, int, float, Array], None] = intrinsic(
 # multiply_shift(values, parts, factors, shift, out, column) sets out[:HASH_LANES, column] to
 # (factors[0] + the sum of factors[i] * values[parts[i]] for 0 < i < parts[0]) >> shift.
 multiply_shift: Callable[[Array, Array, Array, int, Array, int], None] = intrinsic(_multiply_shift)
+# highest(scores, legal) is the largest legal float32, or -inf. Both arrays are padded to a multiple of LANES.
+highest: Callable[[Array, Array], float] = intrinsic(_highest)
+# lanes_near(scores, legal, start, top, gap) has bit i if start + i is legal and its score - top > gap.
+lanes_near: Callable[[Array, Array, int, float, float], int] = intrinsic(_lanes_near)
+# lowest_bit(bits) is the place of the lowest that is set. One must be.
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 # find_in_bucket(slots, start, mask, wanted) is the first i below BUCKET for which
 # slots[start + i] & mask == wanted, or else BUCKET.
 find_in_bucket: Callable[[Array, int, int, int], int] = intrinsic(_find_in_bucket)

@@ -14,7 +14,7 @@ from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import Batch, spans
 from dparse_nlp.parser.moves import Actions, apply_action, legal_moves
 from dparse_nlp.parser.state import ACTION, CLOCK, FIRST_WORD, HEAD, LENGTH, SLAB, TOP, States
-from dparse_nlp.parser.templates import VOCABULARY, describe
+from dparse_nlp.parser.templates import VOCABULARY, describe, look_ahead
 
 
 class Step(NamedTuple):
@@ -56,15 +56,22 @@ def _find_due(registers: Array, width: int, live: Array) -> int:
 
 
 @kernel
-def _describe_all(
-    registers: Array, cells: Array, live: Array, actions: Array, table: Array, out: tuple[Array, Array, Array]
-) -> None:
-    nodes, facts, moves = out
-    for row in range(len(live)):
+def _describe_due(
+    registers: Array,
+    cells: Array,
+    width: int,
+    actions: Array,
+    ahead: Array,
+    out: tuple[Array, Array, Array, Array],
+) -> int:
+    live, moves, nodes, facts = out
+    count = _find_due(registers, width, live)
+    for row in range(count):
         state = registers[live[row]]
         slab = cells[state[SLAB] :]
         moves[row] = legal_moves(state, slab)
-        describe(state, slab, actions, table, nodes[row], facts[row])
+        describe(state, slab, actions, ahead, nodes[row], facts[row])
+    return count
 
 
 @kernel
@@ -85,16 +92,22 @@ def decode(
     states = States.initial(np.repeat(batch.starts[chosen], width), np.repeat(batch.lengths[chosen], width))
     is_spare = np.arange(len(states.registers)) % width != 0
     states.registers[is_spare, TOP] = 0
-    due = np.empty(len(states.registers), np.intp)
+    ahead = look_ahead(batch)
     confidence = np.zeros(batch.size, np.float32)
-    while len(live := due[: _find_due(states.registers, width, due)]):
-        nodes = np.empty((len(live), len(VOCABULARY.nodes)), np.int32)
-        facts = np.empty((len(live), len(VOCABULARY.facts)), np.int32)
-        moves = np.empty(len(live), np.intp)
-        _describe_all(*states, live, actions.table, batch.table, (nodes, facts, moves))
-        samples = templates.extract(batch, nodes, facts)
-        choice = policy(Step(samples, actions.allowed_by[moves], states, live))
+    most = len(states.registers)
+    due = np.empty(most, np.intp)
+    moves = np.empty(most, np.intp)
+    facts = np.empty((most, len(VOCABULARY.facts)), np.int32)
+    while True:
+        nodes = np.empty((most, len(VOCABULARY.nodes)), np.int32)  # The samples keep theirs.
+        count = _describe_due(*states, width, actions.table, ahead, (due, moves, nodes, facts))
+        if not count:
+            break
+        samples = templates.extract(batch, nodes[:count], facts)
+        choice = policy(Step(samples, actions.allowed_by.take(moves[:count], 0), states, due[:count]))
         _advance(*states, *choice, actions.table, confidence)
+        # Every unfinished sentence had a state that was due.
+        most = min(most, count * width)
     return states, confidence
 
 

@@ -176,7 +176,7 @@ class Parser(Component):
 
     def _lower_lifted_arcs(self, batch: Batch, trees: Trees, marked_words: Array) -> None:
         """Undo the pseudo-projective transform, in the trees and in the batch."""
-        for sentence in np.unique(np.searchsorted(batch.starts, marked_words, "right") - 1):
+        for sentence in set((batch.starts.searchsorted(marked_words, "right") - 1).tolist()):
             words = slice(batch.starts[sentence], batch.starts[sentence + 1])
             heads, labels = deprojectivize(trees.heads[words], trees.deprels[words], self.spec.projectivity)
             trees.heads[words] = batch.heads[words] = heads

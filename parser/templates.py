@@ -2,9 +2,11 @@
 
 from itertools import pairwise
 
+import numpy as np
+
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.templates import Vocabulary
-from dparse_nlp.features.words import COLUMN, NO_WORD, ROOT, hash_text
+from dparse_nlp.features.words import NO_WORD, ROOT, Batch, hash_texts
 from dparse_nlp.parser.moves import LABEL_HASH
 from dparse_nlp.parser.state import (
     ACTION,
@@ -48,17 +50,16 @@ _FACTS = (
     *("s0.sl", "s0.sr", "b0.sl", "s1.sl", "s0root.sl"),
     *("distance", "repairing", "verbsAhead", "nextContent"),
 )
-_S0_VL, _S0_VR, _B0_VL = range(3)
-_S0_SL, _S0_SR, _B0_SL, _S1_SL, _S0ROOT_SL = range(3, 8)
-_DISTANCE, _REPAIRING, _VERBS_AHEAD, _NEXT_CONTENT = range(8, 12)
+_S0_VL, _S0_VR, _B0_VL = range(_NODE_COUNT, _NODE_COUNT + 3)
+_S0_SL, _S0_SR, _B0_SL, _S1_SL, _S0ROOT_SL = range(_NODE_COUNT + 3, _NODE_COUNT + 8)
+_DISTANCE, _REPAIRING, _VERBS_AHEAD, _NEXT_CONTENT = range(_NODE_COUNT + 8, _NODE_COUNT + 12)
 
 VOCABULARY = Vocabulary(_NODES, anchors=7, facts=(*(f"{node}.deprel" for node in _NODES), *_FACTS))
 
-_UPOS = COLUMN["upos"]
-_TAG = COLUMN["tag"]
-_VERBAL = COLUMN["verbal"]
-_CONTENT = tuple(map(hash_text, ("NOUN", "PROPN", "PRON", "VERB", "PUNCT", "NN", "PR", "VB")))
+_CONTENT = hash_texts(["NOUN", "PROPN", "PRON", "VERB", "PUNCT", "NN", "PR", "VB"])[:, None]
 _HORIZON = 8
+# The columns of `look_ahead`.
+_TO_VERB, _CONTENT_TAG = range(2)
 
 
 @kernel
@@ -108,36 +109,42 @@ def _describe_tree(state: Array, slab: Array, nodes: Array, facts: Array) -> Non
     facts[_REPAIRING] = state[REPAIRING]
 
 
-@kernel
-def _look_ahead(state: Array, table: Array, facts: Array) -> None:
-    """A greedy parser must guess what b0 belongs to, so it is told of the next verb and content word."""
-    b1 = state[NEXT]
-    before_first = state[FIRST_WORD] - 1
-    verb_distance = 0
-    content_tag = 0
-    # From the horizon back, so that the nearest ones stay.
-    for word in range(min(b1 + _HORIZON, state[LENGTH]), b1 - 1, -1):
-        if table[before_first + word, _VERBAL]:
-            verb_distance = min(word - b1, 4) + 1
-        if table[before_first + word, _UPOS] in _CONTENT:
-            content_tag = table[before_first + word, _TAG]
-    facts[_VERBS_AHEAD] = verb_distance
-    facts[_NEXT_CONTENT] = content_tag
+def _steps_to(is_wanted: Array, remaining: Array) -> Array:
+    """From each word to the nearest wanted one, which may be itself. -1 if the horizon hides it."""
+    words = np.arange(len(is_wanted))
+    steps = np.minimum.accumulate(np.where(is_wanted, words, len(words))[::-1])[::-1] - words
+    return np.where(steps <= np.minimum(remaining, _HORIZON), steps, -1)
+
+
+def look_ahead(batch: Batch) -> Array:
+    """int32 [words + 1, 2]: `verbsAhead` and `nextContent` when a word is b1, and last when none is.
+
+    A greedy parser must guess what b0 belongs to, so it is told of the next verb and content word.
+    """
+    remaining = batch["remaining"]
+    to_verb = _steps_to(batch["verbal"] != 0, remaining)
+    to_content = _steps_to((batch["upos"].copy() == _CONTENT).any(0), remaining)
+    ahead = np.zeros((batch.size + 1, 2), np.int32)
+    ahead[:NO_WORD, _TO_VERB] = np.minimum(to_verb, 4) + 1
+    ahead[:NO_WORD, _CONTENT_TAG] = batch["tag"][np.arange(batch.size) + to_content] * (to_content >= 0)
+    return ahead
 
 
 @kernel
-def describe(state: Array, slab: Array, actions: Array, table: Array, nodes: Array, facts: Array) -> None:
+def describe(state: Array, slab: Array, actions: Array, ahead: Array, nodes: Array, facts: Array) -> None:
     """Fill one row of nodes and facts, in the vocabulary's order."""
     _find_nodes(state, slab, nodes)
-    _describe_tree(state, slab, nodes, facts[_NODE_COUNT:])
-    _look_ahead(state, table, facts[_NODE_COUNT:])
-    # Give each node its label, and its number in the batch.
+    _describe_tree(state, slab, nodes, facts)
     root = state[LENGTH] + 1
     before_first = state[FIRST_WORD] - 1
+    b1 = before_first + state[NEXT] if state[NEXT] < root else NO_WORD
+    facts[_VERBS_AHEAD] = ahead[b1, _TO_VERB]
+    facts[_NEXT_CONTENT] = ahead[b1, _CONTENT_TAG]
+    # Give each node its label, and its number in the batch.
     for node in range(_NODE_COUNT):
         word = nodes[node] if nodes[node] <= root else 0
-        action = slab[word, ACTION] - 1
-        facts[node] = actions[action, LABEL_HASH] if action >= 0 else 0
+        # A word without a head gets the empty label of the first action, whose hash is 0.
+        facts[node] = actions[max(slab[word, ACTION] - 1, 0), LABEL_HASH]
         nodes[node] = NO_WORD if word == 0 else ROOT if word == root else before_first + word
 
 

@@ -38,11 +38,13 @@ def _by_predicate(items: list[Item], owners: Array, predicates: Array) -> list[l
 
 
 @kernel
-def _find_second_heads(links: Array, table: Array, found: Heads, edges: Array, second: Array) -> None:
+def _find_second_heads(
+    links: Array, table: Array, predicates: Array, heads: Array, edges: Array, second: Array
+) -> None:
     for row in range(len(second)):
-        head = found.heads[row]
+        head = heads[row]
         second[row] = NO_WORD
-        if links[head, PARENT] != found.predicates[row] or table[head, DEPREL] not in CORE_RELATIONS:
+        if links[head, PARENT] != predicates[row] or table[head, DEPREL] not in CORE_RELATIONS:
             continue
         for sibling in (links[head, PREVIOUS_SIBLING], links[head, NEXT_SIBLING]):
             is_inside = edges[row, START] <= sibling <= edges[row, END]
@@ -53,11 +55,15 @@ def _find_second_heads(links: Array, table: Array, found: Heads, edges: Array, s
 def _with_second_heads(batch: Batch, links: Array, found: Heads, edges: Array) -> Heads:
     """In `wants him to go`, one span holds two of the predicate's dependents, and both are its heads."""
     second = np.empty(len(edges), np.int32)
-    _find_second_heads(links, batch.table, found, edges, second)
-    rows = np.flatnonzero(second != NO_WORD)
-    places = rows + (second[rows] > found.heads[rows])
-    added = Heads(found.predicates[rows], second[rows], found.classes[rows], found.probability[rows])
-    return Heads(*(np.insert(column, places, new) for column, new in zip(found, added, strict=True)))
+    _find_second_heads(links, batch.table, found.predicates, found.heads, edges, second)
+    has_second = second != NO_WORD
+    if not has_second.any():
+        return found
+    (rows,) = has_second.nonzero()
+    doubled = found.take(np.arange(len(second)).repeat(1 + has_second))
+    places = rows + np.arange(len(rows)) + (second[rows] > found.heads[rows])
+    doubled.heads[places] = second[rows]
+    return doubled
 
 
 class Assembler:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 
 import msgspec
@@ -22,6 +22,8 @@ _PHRASAL_CLASSES = 4
 _FEWEST_PLAIN_CLASSES = 12
 # A word this near after a verb may be its particle, whatever the tree says.
 _FARTHEST_PARTICLE = 3
+# The first place stands for the tree's own particle.
+_PLACES = np.arange(_FARTHEST_PARTICLE + 1)
 
 
 class Inventory(msgspec.Struct):
@@ -50,14 +52,16 @@ class Inventory(msgspec.Struct):
     def classes(self) -> int:
         return 1 + max(self._used_classes())
 
-    def plain_options(self, lemma: int, lexicon: RolesetLexicon, classes: int) -> dict[int, str]:
-        """By class. The lexicon's rolesets take the classes that training left free, as far as they go."""
+    def plain_options(self, lemma: int, evoked: Iterable[str], classes: int) -> dict[int, str]:
+        """By class. The rolesets `evoked` in the lexicon take what classes training left free."""
         own = self.rolesets.get(lemma, {})
+        unseen = [name for name in evoked if name not in own.values()]
+        if not unseen:
+            return own
         free = (
             number for number in range(classes) if number not in own and number not in self.phrasal_classes
         )
-        unseen = [name for name in lexicon.evoked_by(lemma) if name not in own.values()]
-        return own | dict(zip(free, unseen, strict=False))
+        return own | {number: name for name, number in zip(unseen, free, strict=False)}
 
     def phrasal_options(self, key: int, lexicon: RolesetLexicon) -> dict[int, str]:
         names = dict.fromkeys([*self.phrasal.get(key, ()), *lexicon.evoked_by(key)])
@@ -76,7 +80,8 @@ class Inventory(msgspec.Struct):
         plain, phrasal = _count_rolesets(examples, lexicon)
         known_classes = known.classes
         for lemma, names in _most_frequent_first(plain).items():
-            own = known.plain_options(lemma, lexicon, known_classes) if lemma in known.rolesets else {}
+            evoked = lexicon.evoked_by(lemma)
+            own = known.plain_options(lemma, evoked, known_classes) if lemma in known.rolesets else {}
             taken = {*own, *inventory.phrasal_classes}
             free = (number for number in count() if number not in taken)
             new = [name for name in names if name not in own.values()]
@@ -99,14 +104,15 @@ def _most_frequent_first(counts: Mapping[tuple[int, str], int]) -> dict[int, lis
 
 def find_particles(batch: Batch, links: Array, predicates: Array, listed: KeyedValues) -> tuple[Array, Array]:
     """The word that the lexicon lists with each predicate, or NO_WORD, and the key of the two, or 0."""
-    steps = np.arange(1, _FARTHEST_PARTICLE + 1)
-    following = np.where(steps <= batch["remaining"][predicates, None], predicates[:, None] + steps, NO_WORD)
-    words = np.column_stack([links[predicates, PARTICLE], following])  # [predicates, places]
+    words = predicates[:, None] + _PLACES  # [predicates, places]
+    words[batch["remaining"][predicates, None] < _PLACES] = NO_WORD
+    words[:, 0] = links[predicates, PARTICLE]
     lemmas = batch["lemma"][predicates, None].astype(np.int64)
     keys = phrase_key(lemmas, batch["form"][words].astype(np.int64))
     is_listed = (listed[keys] > 0) & (words != NO_WORD)
     first = np.arange(len(predicates)), is_listed.argmax(1)
-    return np.where(is_listed[first], words[first], NO_WORD), np.where(is_listed[first], keys[first], 0)
+    has_particle = is_listed[first]
+    return np.where(has_particle, words[first], NO_WORD), keys[first] * has_particle
 
 
 def _count_rolesets(

@@ -71,8 +71,9 @@ class Knowledge:
 
     def demote_agents_of_time(self, batch: Batch) -> None:
         """Parsers take `by Friday` for an agent, since few treebanks show them otherwise. The tree stays."""
-        agents = np.flatnonzero(batch["deprel"] == _AGENT)
-        batch["deprel"][agents[np.isin(batch["habit"][agents], TIME_ROLES)]] = _OBLIQUE
+        (agents,) = (batch["deprel"] == _AGENT).nonzero()
+        is_time = (batch["habit"][agents, None] == TIME_ROLES).any(1)
+        batch["deprel"][agents[is_time]] = _OBLIQUE
 
     def examples(self, batch: Batch, rng: np.random.Generator) -> FrameExamples:
         examples = FrameExamples.of(batch, self.settings.gold_trees, rng)

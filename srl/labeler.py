@@ -209,7 +209,7 @@ class Labeler(Component):
         if len(unmarked):
             scorer = annotation.scorer(self.predicates.name)
             found, probability = self.predicates.find(batch, links, unmarked, scorer)
-            predicates = np.union1d(predicates, found)
+            predicates = np.sort(np.concatenate([predicates, found]))
             if self.spec.has_predicate_confidence:
                 calibrated = annotation.calibrate("predicates", probability)
                 confidence = dict(zip(found.tolist(), calibrated, strict=True))
@@ -234,10 +234,13 @@ class Labeler(Component):
         if is_likely.all():
             return found, edges
         # The words of a dropped argument may belong to its neighbours.
-        is_freed = np.isin(found.predicates, found.predicates[~is_likely])[is_likely]
+        has_lost = np.zeros(annotation.batch.size, bool)
+        has_lost[found.predicates[~is_likely]] = True
+        is_freed = has_lost[found.predicates[is_likely]]
         found = self._assembler.without_orphans(found.take(is_likely))
         edges = edges[is_likely]
-        edges[is_freed] = self._find_spans(annotation, links, found.take(is_freed))[0]
+        if is_freed.any():
+            edges[is_freed] = self._find_spans(annotation, links, found.take(is_freed))[0]
         return found, edges
 
     def _find_spans(self, annotation: Annotation, links: Array, found: Heads) -> tuple[Array, Array]:
@@ -274,7 +277,7 @@ def _given_predicates(batch: Batch, mode: str) -> tuple[Array, Array]:
         else:
             ids = [frame.predicate for frame in sentence.frames or ()]
             marked += [start + word - 1 for word in ids if 0 < word <= len(sentence)]
-    return np.unique(np.array(marked, np.int64)), batch.words_of(np.array(unmarked, np.intp))
+    return np.array(sorted(set(marked)), np.int64), batch.words_of(np.array(unmarked, np.intp))
 
 
 def _figures(trial: Trial, titles: Mapping[str, str], **changes: Any) -> list[Figure]:

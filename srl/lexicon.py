@@ -27,7 +27,7 @@ _SHORTEST_MENDED = 3
 _AMERICAN_ENDINGS = {"ise": "ize", "yse": "yze", "isation": "ization", "our": "or"}
 
 
-class Role(msgspec.Struct, array_like=True):
+class Role(msgspec.Struct, array_like=True, gc=False):
     # `0` to `6`, or a modifier such as `m-loc`.
     name: str
     meaning: str
@@ -57,6 +57,10 @@ class _Packed(msgspec.Struct):
     keys: list[int]
     parts_of_speech: list[int]
     evoked: list[msgspec.Raw]
+
+
+_ROLESET = msgspec.msgpack.Decoder(Roleset)
+_EVOKED = msgspec.msgpack.Decoder(dict[str, int])
 
 
 def phrase_key(lemma: Key, particle: Key) -> Key:
@@ -127,12 +131,12 @@ class RolesetLexicon:
 
     def get(self, name: str) -> Roleset | None:
         raw = self._parts.rolesets.get(name)
-        return None if raw is None else _decoded(raw, Roleset)
+        return None if raw is None else _decoded(raw, _ROLESET)
 
     def evoked_by(self, key: int) -> dict[str, int]:
         """The names of an alias's rolesets, each with the parts of speech that the alias has there."""
         raw = self._evoked.get(key)
-        return {} if raw is None else _decoded(raw, dict[str, int])
+        return {} if raw is None else _decoded(raw, _EVOKED)
 
     def _starting_with(self, prefix: str) -> Iterable[str]:
         aliases = self.aliases
@@ -162,8 +166,8 @@ class RolesetLexicon:
         return next((guess for guess in guesses if hash_text(guess) in self._evoked), None)
 
 
-def _decoded(raw: msgspec.Raw, kind: type[Decoded]) -> Decoded:
+def _decoded(raw: msgspec.Raw, decoder: msgspec.msgpack.Decoder[Decoded]) -> Decoded:
     try:
-        return msgspec.msgpack.decode(raw, type=kind)
+        return decoder.decode(raw)
     except msgspec.DecodeError as error:
         raise DparseError(f"the model's roleset lexicon is damaged ({error}); train it again") from None

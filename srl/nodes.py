@@ -27,7 +27,13 @@ WORD_VOCABULARY = Vocabulary(("p", *(f"p{name}" for name in RELATIVES), *["kid"]
 
 def word_nodes(links: Array, words: Array) -> Array:
     """[words, the nodes of WORD_VOCABULARY]"""
-    kids = [links[words, syntax.FIRST_CHILD]]
-    while len(kids) < KIDS:
-        kids.append(links[kids[-1], syntax.NEXT_SIBLING])
-    return np.column_stack([words, links[words][:, RELATIVE_COLUMNS], *kids])
+    own = links.take(words, 0)
+    nodes = np.empty((len(words), len(WORD_VOCABULARY.nodes)), np.int32)
+    nodes[:, 0] = words
+    nodes[:, 1:-KIDS] = own.take(RELATIVE_COLUMNS, 1)
+    kid = own[:, syntax.FIRST_CHILD]
+    next_siblings = links[:, syntax.NEXT_SIBLING]
+    for place in range(-KIDS, 0):
+        nodes[:, place] = kid
+        kid = next_siblings[kid]
+    return nodes

@@ -12,7 +12,7 @@ from dparse_nlp.features.words import Batch
 from dparse_nlp.srl.examples import FrameExamples, is_annotated
 from dparse_nlp.srl.knowledge import Knowledge
 from dparse_nlp.srl.nodes import WORD_VOCABULARY, word_nodes
-from dparse_nlp.srl.sieve import Sieve
+from dparse_nlp.srl.sieve import COARSE, FINE, Sieve
 
 _PREDICATE = 1
 
@@ -20,9 +20,10 @@ _PREDICATE = 1
 def _kinds(batch: Batch, words: Array) -> Array:
     """A word's form, and its tag with its relation. A word that the lexicon lists is of another kind."""
     is_listed = batch["aliases"][words] > 0
-    use = (batch["tag"][words].astype(np.int64) << 4) ^ batch["deprel"][words] ^ is_listed
-    form = (batch["form"][words].astype(np.int64) << 4) ^ batch["verbal"][words]
-    return np.column_stack([use, form])
+    kinds = np.empty((len(words), 2), np.int64)
+    kinds[:, COARSE] = (batch["tag"][words].astype(np.int64) << 4) ^ batch["deprel"][words] ^ is_listed
+    kinds[:, FINE] = (batch["form"][words].astype(np.int64) << 4) ^ batch["verbal"][words]
+    return kinds
 
 
 def _annotated_words(batch: Batch) -> Array:

@@ -1,8 +1,10 @@
 """A predicate's whole roleset, chosen among those of its lemma and of the lemma with a particle."""
 
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from dparse_nlp.features.choice import choose
@@ -32,14 +34,15 @@ _UNSEEN_PROBABILITY = 0.5
 _FARTHEST_PLACE = 4
 # Every predicate's `sense` attribute while senses are chosen, so that templates can tell it is one.
 _UNDECIDED = 1
+_PACKED_FACTS = struct.Struct(f"={len(SENSE_VOCABULARY.facts) - 1}i")
 
 
-class _Choice(NamedTuple):
+class _Choice(msgspec.Struct, gc=False):
     """The rolesets that a lemma, with any particle, may have."""
 
     rolesets: dict[int, str]
     # As bytes, which are quick to join: bool [classes], and int32 [the facts but for the first].
-    legal: bytes
+    legal: bytearray
     facts: bytes
 
 
@@ -64,18 +67,24 @@ class Senses:
 
     def _choice(self, lemma: int, key: int) -> _Choice:
         lexicon = self._knowledge.lexicon
-        phrasal = self._inventory.phrasal_options(key, lexicon)
-        plain = self._inventory.plain_options(lemma, lexicon, self.classes)
-        rolesets = {number: name for number, name in plain.items() if name not in phrasal.values()} | phrasal
-        legal = np.zeros(self.classes, bool)
-        legal[list(rolesets)] = True
         evoked = lexicon.evoked_by(lemma)
-        parts = {number: evoked.get(name, 0) for number, name in sorted(plain.items())}
-        listing = sum(own << 4 * place for place, own in enumerate(list(parts.values())[:2]))
-        firsts = [
-            next((n for n, own in parts.items() if own & part), -1) for part in PARTS_OF_SPEECH.values()
-        ]
-        choice = _Choice(rolesets, legal.tobytes(), np.array([listing, *firsts], np.int32).tobytes())
+        rolesets = plain = self._inventory.plain_options(lemma, evoked, self.classes)
+        if key and (phrasal := self._inventory.phrasal_options(key, lexicon)):
+            rolesets = {
+                number: name for number, name in plain.items() if name not in phrasal.values()
+            } | phrasal
+        legal = bytearray(self.classes)
+        for number in rolesets:
+            legal[number] = True
+        listing = 0
+        firsts = dict.fromkeys(PARTS_OF_SPEECH.values(), -1)
+        for place, number in enumerate(sorted(plain)):
+            parts = evoked.get(plain[number], 0)
+            listing += parts << 4 * place if place < 2 else 0
+            for part, first in firsts.items():
+                if first < 0 and parts & part:
+                    firsts[part] = number
+        choice = _Choice(rolesets, legal, _PACKED_FACTS.pack(listing, *firsts.values()))
         # Unknown lemmas have no end, so they are not remembered.
         if rolesets:
             self._known[lemma, key] = choice
@@ -88,16 +97,18 @@ class Senses:
         choices = [self._known.get(entry) or self._choice(*entry) for entry in entries]
         legal = np.frombuffer(bytearray().join([choice.legal for choice in choices]), bool)
         listed = np.frombuffer(b"".join([choice.facts for choice in choices]), np.int32)
-        apart = np.clip(particles - predicates, 0, _FARTHEST_PLACE)
+        apart = np.minimum(np.maximum(particles - predicates, 0), _FARTHEST_PLACE)
         places = np.where(particles == NO_WORD, -1, 2 * apart + (links[particles, PARENT] == predicates))
-        facts = np.column_stack([places, listed.reshape(-1, len(SENSE_VOCABULARY.facts) - 1)])
+        facts = np.empty((len(predicates), len(SENSE_VOCABULARY.facts)), np.int32)
+        facts[:, 0] = places
+        facts[:, 1:] = listed.reshape(-1, facts.shape[1] - 1)
         rolesets = [choice.rolesets for choice in choices]
-        return _Choices(rolesets, legal.reshape(-1, self.classes), facts.astype(np.int32), particles)
+        return _Choices(rolesets, legal.reshape(-1, self.classes), facts, particles)
 
     def _samples(
         self, batch: Batch, links: Array, predicates: Array, choices: _Choices, rows: Array
     ) -> Samples:
-        nodes = np.column_stack([word_nodes(links, predicates[rows]), choices.particles[rows]])
+        nodes = np.concatenate([word_nodes(links, predicates[rows]), choices.particles[rows, None]], 1)
         return self.templates.extract(batch, nodes, choices.facts[rows])
 
     def _mend_lemmas(self, batch: Batch, predicates: Array, lemmas: Sequence[str]) -> None:
@@ -121,8 +132,8 @@ class Senses:
         options = choices.legal.sum(1)
         chosen = choices.legal.argmax(1)
         probability = np.where(options == 0, _UNSEEN_PROBABILITY, 1.0)
-        if scorer:
-            ambiguous = options > 1
+        ambiguous = options > 1
+        if scorer and ambiguous.any():
             scores = scorer(self._samples(batch, links, predicates, choices, ambiguous))
             chosen[ambiguous], probability[ambiguous] = choose(scores, choices.legal[ambiguous])
         ending = self._inventory.default_ending

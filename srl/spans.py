@@ -1,10 +1,10 @@
 """The first and last word of each argument: learned where the treebank has spans, or else from the tree."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from dparse_nlp.features.batching import cut
 from dparse_nlp.features.choice import NEGLIGIBLE
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Decisions, Samples, Scorer
@@ -96,7 +96,7 @@ def _merits(scores: Array, walks: Array) -> Array:
 
 def _chances(edges: Edges, merits: Array, chosen: Array) -> Array:
     """The probability that both edges of each argument are right, by a softmax over each walk."""
-    weights = np.exp(np.clip(merits / _TEMPERATURE, NEGLIGIBLE, -NEGLIGIBLE))
+    weights = np.exp(np.minimum(np.maximum(merits / _TEMPERATURE, NEGLIGIBLE), -NEGLIGIBLE))
     is_chosen = edges.words == chosen.ravel()[edges.walks]
     by_walk = weights[is_chosen] / np.bincount(edges.walks, weights)
     chances: Array = by_walk.reshape(-1, 2).prod(1)
@@ -110,9 +110,12 @@ def _has_rivals(walks: Array) -> Array:
 
 def _in_whole_frames(batch: Batch, arguments: Array) -> list[Array]:
     """The arguments, in runs of a bounded size."""
-    owners, firsts, counts = np.unique(arguments[:, OWNER], return_index=True, return_counts=True)
-    runs = cut(np.arange(len(owners)), counts * sentence_lengths(batch, owners), _WORDS_AT_ONCE)
-    return np.split(arguments, [firsts[run[0]] for run in runs[1:]])
+    owners = arguments[:, OWNER]
+    lengths = sentence_lengths(batch, owners)
+    # A frame goes where its first argument does.
+    run_of = ((lengths.cumsum() - lengths) // _WORDS_AT_ONCE)[owners.searchsorted(owners)]
+    (lasts,) = (run_of[1:] != run_of[:-1]).nonzero()
+    return [arguments[start:end] for start, end in pairwise([0, *(lasts + 1).tolist(), len(arguments)])]
 
 
 def tree_spans(batch: Batch, links: Array, arguments: Array) -> Array:

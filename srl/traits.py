@@ -1,8 +1,10 @@
 """What the lexicon says of a roleset, as numbers for the role features and as glosses for the user."""
 
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from itertools import islice
 
+import msgspec
 import numpy as np
 
 from dparse_nlp.features.kernels import Array
@@ -25,12 +27,13 @@ CUE_WORDS = LACKS + 1
 CUE_ROLES = CUE_WORDS + MOST_CUES
 _WIDTH = CUE_ROLES + MOST_CUES
 
-_NUMBERS = "0123456789"
+_NUMBERS = {str(number): number for number in range(10)}
 _ALL_NUMBERS = (1 << len(_NUMBERS)) - 1
 _NO_ROLE = Role("", "")
+_NO_CUES = array("I", [0] * 2 * MOST_CUES)
 
 
-class Description(NamedTuple):
+class Description(msgspec.Struct, gc=False):
     traits: bytes
     meaning: str | None
     role_meanings: Mapping[str, str]
@@ -39,17 +42,24 @@ class Description(NamedTuple):
 _UNLISTED = Description(np.zeros(_WIDTH, np.int32).tobytes(), None, {})
 
 
+def _gloss(name: str, meaning: str) -> int:
+    return hash_text(f"{name} {meaning.lower().partition(' ')[0].strip(',')}")
+
+
 def _traits(roleset: Roleset) -> bytes:
-    by_name = {role.name: role for role in roleset.roles}
-    numbered = [by_name.get(number, _NO_ROLE) for number in _NUMBERS]
-    texts = [" ".join(role.name + role.function for role in numbered)]
-    texts += [f"{role.name} {role.function} {role.theme}" for role in numbered[:4]]
-    texts += [f"{role.name} {role.meaning.lower().partition(' ')[0].strip(',')}" for role in numbered[1:3]]
-    texts.append(f"class {roleset.verb_class}")
-    row = np.zeros(_WIDTH, np.uint32)
-    row[:LACKS] = [*map(hash_text, texts), roleset.before & _ALL_NUMBERS, roleset.after & _ALL_NUMBERS]
-    row[LACKS] = sum(1 << number for number, role in enumerate(numbered) if role is _NO_ROLE)
-    for place, (word, roles) in zip(range(MOST_CUES), roleset.cues.items(), strict=False):
+    numbered = [_NO_ROLE] * len(_NUMBERS)
+    lacks = _ALL_NUMBERS
+    for role in roleset.roles:
+        if (number := _NUMBERS.get(role.name)) is not None:
+            numbered[number] = role
+            lacks &= ~(1 << number)
+    row = array("I", [hash_text(" ".join([role.name + role.function for role in numbered]))])
+    row.extend([hash_text(f"{role.name} {role.function} {role.theme}") for role in numbered[:4]])
+    row.extend([_gloss(role.name, role.meaning) for role in numbered[1:3]])
+    row.append(hash_text(f"class {roleset.verb_class}"))
+    row.extend([roleset.before & _ALL_NUMBERS, roleset.after & _ALL_NUMBERS, lacks])
+    row.extend(_NO_CUES)
+    for place, (word, roles) in enumerate(islice(roleset.cues.items(), MOST_CUES)):
         row[CUE_WORDS + place] = hash_text(word)
         row[CUE_ROLES + place] = roles & _ALL_NUMBERS
     return row.tobytes()
@@ -73,8 +83,8 @@ class Glossary:
             return _UNLISTED
         meanings = {role.name: role.meaning for role in roleset.roles if role.meaning}
         role_meanings = {role: meanings[name] for role, name in self._roles if name in meanings}
-        extra = self._extra_roles.get(sense, 0)
-        roleset.roles += [Role(name, "") for number, name in enumerate(_NUMBERS) if extra >> number & 1]
+        if extra := self._extra_roles.get(sense):
+            roleset.roles += [Role(name, "") for name, number in _NUMBERS.items() if extra >> number & 1]
         self._known[sense] = Description(_traits(roleset), roleset.meaning or None, role_meanings)
         return self._known[sense]
 

@@ -7,7 +7,7 @@ from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.templates import Templates
 from dparse_nlp.features.words import NO_WORD, ROOT, Batch, hash_text
 from dparse_nlp.parser.moves import MARKER_RELATIONS, apply_action
-from dparse_nlp.parser.templates import TEMPLATE_SETS, VOCABULARY, describe
+from dparse_nlp.parser.templates import TEMPLATE_SETS, VOCABULARY, describe, look_ahead
 
 
 def naive_reading(configuration, taken, labels, upos):
@@ -68,7 +68,7 @@ def test_describe_equals_a_naive_reading(actions, start, length):
                 np.empty(len(VOCABULARY.nodes), np.int32),
                 np.empty(len(VOCABULARY.facts), np.int32),
             )
-            describe(state, slab, actions.table, batch.table, nodes, facts)
+            describe(state, slab, actions.table, look_ahead(batch), nodes, facts)
             words, values = naive_reading(configuration, taken, actions.labels, upos)
             assert dict(zip(VOCABULARY.nodes, nodes, strict=True)) == {n: number[w] for n, w in words.items()}
             assert dict(zip(VOCABULARY.facts, facts.view(np.uint32), strict=True)) == values

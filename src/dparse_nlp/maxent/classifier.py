@@ -15,6 +15,8 @@ from dparse_nlp.features.simd import LANES, STRIP, sum_strip
 from dparse_nlp.maxent.dense_weights import DenseWeights
 
 _LOW_BITS = 32
+# So many are unpacked at a time, which keeps their places in cache.
+_WEIGHTS_AT_ONCE = 1 << 14
 
 
 def aligned_rows(rows: int, classes: int, dtype: type[np.generic]) -> Array:
@@ -35,6 +37,17 @@ def _score(weights: Array, numbers: Array, scale: float, scores: Array) -> None:
     last = len(numbers) - 1
     for row in range(len(numbers)):
         sum_rows(weights, numbers[row], numbers[min(row + 1, last)], scale, scores[row])
+
+
+def _scatter(gaps: Array, values: Array, out: Array) -> None:
+    if gaps.shape != values.shape:
+        raise ValueError("a classifier's weights and their places differ in number")
+    last_place = 0
+    for start in range(0, len(gaps), _WEIGHTS_AT_ONCE):
+        places = gaps[start : start + _WEIGHTS_AT_ONCE].astype(np.int64)
+        places[0] += last_place
+        out[places.cumsum(out=places)] = values[start : start + _WEIGHTS_AT_ONCE]
+        last_place = places[-1]
 
 
 @dataclass
@@ -110,9 +123,11 @@ class Classifier:
         if "features" in tensors:  # Format 1.
             features = tensors["features"]
         else:
-            features = tensors["features.high"].astype(np.int64) << _LOW_BITS | tensors["features.low"]
+            features = tensors["features.high"].astype(np.int64)
+            features <<= _LOW_BITS
+            features |= tensors["features.low"]
         weights = aligned_rows(len(features), classes, np.int8)
-        weights.reshape(-1)[np.cumsum(tensors["gaps"], dtype=np.int64)] = tensors["weights"]
+        _scatter(tensors["gaps"], tensors["weights"], weights.reshape(-1))
         parts = {
             name.removeprefix("dense."): array for name, array in tensors.items() if name.startswith("dense.")
         }
