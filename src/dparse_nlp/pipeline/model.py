@@ -19,9 +19,8 @@ from dparse_nlp.maxent.classifier import Classifier
 from dparse_nlp.pipeline.calibration import Calibration
 from dparse_nlp.pipeline.config import Config
 
-# Enough sentences to spread each step's overhead thin. Dense states take more memory a word.
+# Enough sentences to spread each step's overhead thin.
 _RAW_BATCH_WORDS = 16384
-_ADAPTED_BATCH_WORDS = 4096
 
 
 def _has_labels(cells: Sequence[str]) -> bool:
@@ -98,7 +97,7 @@ class Model:
         return self.classifiers[task].scorer(task, RAW, None)
 
     def batches(self, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-        most_words = _ADAPTED_BATCH_WORDS if self.adapted else _RAW_BATCH_WORDS
+        most_words = self.adapter.parsing_batch_words if self.adapted else _RAW_BATCH_WORDS
         batch = []
         words = 0
         for sentence in sentences:
