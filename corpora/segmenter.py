@@ -11,10 +11,16 @@ OPENERS = "\"'“‘«„([*¿¡"
 STOPS = ".!?…。！？।؟"
 BEFORE_NUMBERS = ("no", "p", "fig")
 _ABBREVIATION_ENDS = sorted({re.escape(word[-3:]) for word in (*KEEPS_PERIOD, *BEFORE_NUMBERS) if word[2:]})
-# Most sentences end so: in a period after three small letters that end no abbreviation, and before a word.
-_PLAIN_END = rf"(?<=[a-z]{{3}}\.) (?<!(?:{'|'.join(_ABBREVIATION_ENDS)})\.) (?=\s++[A-Za-z0-9])"
+# Most sentences end so: in a period after three small letters that end no abbreviation.
+_AFTER_PLAIN_WORD = rf"(?<=[a-z]{{3}}\.)(?<!(?:{'|'.join(_ABBREVIATION_ENDS)})\.)"
+_PLAIN_CHUNK = re.compile(rf"\.\Z{_AFTER_PLAIN_WORD}")
 CANDIDATE = re.compile(
-    rf"[{STOPS}()\]>] (?P<plain>{_PLAIN_END})? [{re.escape(CLOSERS)}]{{0,4}} \s++ (?=\S)", re.VERBOSE
+    rf"""
+    [{STOPS}()\]>]
+    (?P<plain> {_AFTER_PLAIN_WORD} (?= \s++ [A-Za-z0-9] | ["”]? \s++ ["“]? [A-Z] ) )?
+    [{re.escape(CLOSERS)}]{{0,4}} \s++ (?=\S)
+    """,
+    re.VERBOSE,
 )
 FACE = re.compile(EMOTICON)
 SPEAKING = "said|asked|cried|shouted|replied|whispered|called"
@@ -58,7 +64,7 @@ def surely_ends_sentence(text: str, abbreviations: Container[str] = ()) -> bool:
 
 @lru_cache(1 << 14)
 def _is_last_chunk(chunk: str) -> bool:
-    return all(sentence_starts(f"{chunk} {word}") for word in ("a", "1"))
+    return bool(_PLAIN_CHUNK.search(chunk) or all(sentence_starts(f"{chunk} {word}") for word in ("a", "1")))
 
 
 def _is_boundary(before: str, after: str) -> bool:

@@ -82,6 +82,8 @@ def split_chunk(chunk: str) -> tuple[str, ...]:
         if chunk[-1] == "." and keeps_period(stem):
             return (chunk,)
         return (*split_chunk(stem), chunk[-1])
+    if chunk[-2:] in ("'s", "’s") and chunk[:-2].isalpha():
+        return (*split_chunk(chunk[:-2]), chunk[-2:])
     words: list[str] = []
     for match in WORD.finditer(chunk if chunk.isascii() else chunk.translate(_stand_ins)):
         word = chunk[match.start() : match.end()]

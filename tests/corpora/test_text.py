@@ -106,7 +106,7 @@ def test_the_plain_sentence_ends_are_ends_by_the_full_rules():
     rng = random.Random(0)
     parts = [*sorted(KEEPS_PERIOD), *"otter fig No www com cannot n't 5 - . ( : ' \" é".split()]
     chunks = ("".join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(5_000))
-    text = ". ".join(chunk.lower() for chunk in chunks)
+    text = "".join(chunk.lower() + rng.choice([". ", '." ', ". “I ", ".” Ann said. "]) for chunk in chunks)
     ends = [match.end() for match in CANDIDATE.finditer(text) if match["plain"] is not None]
     assert len(ends) > 50
     assert all(_is_boundary(text[max(0, end - 42) : end], text[end : end + 40]) for end in ends)

@@ -19,8 +19,8 @@ from dparse_nlp.maxent.classifier import Classifier
 from dparse_nlp.pipeline.calibration import Calibration
 from dparse_nlp.pipeline.config import Config
 
-# Enough sentences to spread each step's overhead thin.
-_RAW_BATCH_WORDS = 16384
+# Enough sentences to spread each step's overhead thin. More would leave jobs idle for longer at the end.
+_RAW_BATCH_WORDS = 24576
 
 
 def _has_labels(cells: Sequence[str]) -> bool:
