@@ -149,6 +149,7 @@ def test_counts_out_of_range_are_refused(parse, flags):
 
 
 def test_a_fast_pipe_gets_the_full_batches_of_a_file(model_path, monkeypatch, tmp_path):
+    monkeypatch.setattr(model_module, "_RAW_BATCH_WORDS", 16_000)
     text = "Otters juggle pebbles.\n" * 9000
     (tmp_path / "text").write_text(text)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
