@@ -43,7 +43,7 @@ def _add_layer(shares: Array, lengths: Array, reach: int, bias: Array, total: Ar
 
 
 class Mixer:
-    """Its tensors are `weights0` [inputs, WINDOW, units] and `bias0` [units], and so on for each layer."""
+    """The layers, from the tensors `weights0` [inputs, WINDOW, units], `bias0` [units], and so on."""
 
     def __init__(self, tensors: dict[str, Array], inputs: int) -> None:
         self.tensors = tensors

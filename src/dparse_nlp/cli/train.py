@@ -35,7 +35,9 @@ SAMPLE_TEST_TITLE = "the sample's stories"
 @click.option("--adapter", metavar="NAME", help="raw (the default), or another from `dparse adapters`.")
 @click.option("--train", "treebanks", metavar="FILE", multiple=True, help="A treebank. Repeatable.")
 @click.option("--dev", metavar="FILE", help="A treebank on which the best epoch is chosen.")
-@click.option("--unlabeled", metavar="FILE", multiple=True, help="Text of the target domain. Repeatable.")
+@click.option(
+    "--unlabeled", metavar="FILE", multiple=True, help="Text, above all of your domain. Repeatable."
+)
 @click.option("-o", "--output", metavar="MODEL", default="model.dparse", show_default=True)
 @click.option("--corpus", type=click.Choice(list(CORPORA)), help="Open data, fetched if need be.")
 @click.option(
@@ -92,16 +94,8 @@ def command(
     ]
     entries = [*(read_config(config_file) if config_file else ()), *map(read_pair, pairs)]
     config = Config.of(entries + [flag for flag in flags if flag.value is not None])
-    require_output(
-        output,
-        [
-            *treebanks,
-            *unlabeled,
-            *lexicon,
-            *frames,
-            *filter(None, [dev, config_file, teacher and model_path(teacher)]),
-        ],
-    )
+    single_inputs = [path for path in (dev, config_file, teacher and model_path(teacher)) if path]
+    require_output(output, [*treebanks, *unlabeled, *lexicon, *frames, *single_inputs])
 
     if corpus:
         # The user's own files are added, and their dev file is preferred.

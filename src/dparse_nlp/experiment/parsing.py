@@ -55,9 +55,9 @@ class ParsingBench:
         )
         self._known: dict[tuple[str, object], _CellSettings] = {}
         # Roles are scored only if every system labels them, so that all rows have one headline.
-        self.semantic = any(sentence.frames for sentence in self.data.train) and not any(
-            self._settings(system, system.repeats[0]).config.core.no_srl for system in recipe.systems
-        )
+        configs = [self._settings(system, system.repeats[0]).config for system in recipe.systems]
+        all_label_roles = not any(config.core.no_srl for config in configs)
+        self.semantic = all_label_roles and any(sentence.frames for sentence in self.data.train)
 
     def _settings(self, system: System, repeat: Entry) -> _CellSettings:
         if (cell := (system.name, repeat.value)) not in self._known:

@@ -40,14 +40,13 @@ class Curve(msgspec.Struct):
         edges = np.unique(np.quantile(log_odds, np.arange(count) / count))
         _, bins, sizes = np.unique(np.digitize(log_odds, edges), return_inverse=True, return_counts=True)
         accuracy = (np.bincount(bins, right) + 0.5) / (sizes + 1)  # No bin proves certainty.
-        return cls(
-            (np.bincount(bins, log_odds) / sizes).tolist(),
-            isotonic_regression(accuracy, weights=sizes).x.tolist(),
-        )
+        mean_log_odds = np.bincount(bins, log_odds) / sizes
+        rising_accuracy = isotonic_regression(accuracy, weights=sizes).x
+        return cls(mean_log_odds.tolist(), rising_accuracy.tolist())
 
 
 class Calibration(msgspec.Struct, frozen=True):
-    """A kind that dev did not have keeps the classifier's own probabilities."""
+    """A curve for each kind of answer. A kind that dev did not have keeps its own probabilities."""
 
     curves: dict[str, Curve] = {}
 

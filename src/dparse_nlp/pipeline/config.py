@@ -137,16 +137,23 @@ def _with_implied(settings: AdapterSettings, prefix: str, entries: Sequence[Entr
 
 def _with_presets(entries: list[Entry], adapters: list[str]) -> list[Entry]:
     """A preset's settings come first, so that any other entry overrides them."""
-    keys = {f"{name}.preset": name for name in adapters if any(e.key == f"{name}.preset" for e in entries)}
-    # A plug-in without presets may have a setting of that name.
-    keys = {key: name for key, name in keys.items() if adapter_class(name).presets}
+    last_of = {entry.key: entry for entry in entries}
     expanded = []
-    for place, key, value in {entry.key: entry for entry in entries if entry.key in keys}.values():
-        presets = adapter_class(keys[key]).presets
-        if str(value) not in presets:
-            raise DparseError(f"{place}: there is no preset {value!r}; choose from {', '.join(presets)}")
-        expanded += [Entry(place, f"{keys[key]}.{name}", own) for name, own in presets[str(value)].items()]
-    return expanded + [entry for entry in entries if entry.key not in keys]
+    preset_keys = set()
+    for name in adapters:
+        choice = last_of.get(f"{name}.preset")
+        # A plug-in without presets may have a setting of that name.
+        if not (choice and (presets := adapter_class(name).presets)):
+            continue
+        if str(choice.value) not in presets:
+            raise DparseError(
+                f"{choice.place}: there is no preset {choice.value!r}; choose from {', '.join(presets)}"
+            )
+        preset_keys.add(choice.key)
+        expanded += [
+            Entry(choice.place, f"{name}.{key}", own) for key, own in presets[str(choice.value)].items()
+        ]
+    return expanded + [entry for entry in entries if entry.key not in preset_keys]
 
 
 def leaves(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -15,6 +15,7 @@ from dparse_nlp.pipeline.config import Entry
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 8
+_TRUTH_VALUES = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _BARE_POINT = re.compile(r"\.\d+")
 
 
@@ -47,9 +48,7 @@ def _value(node: yaml.Node, place: str) -> object:
     if isinstance(node, yaml.ScalarNode):
         if _BARE_POINT.fullmatch(node.value):
             return f"0{node.value}"
-        return {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(
-            node.value.lower(), node.value
-        )
+        return _TRUTH_VALUES.get(node.value.lower(), node.value)
     if isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
         return [item.value for item in node.value]
     raise DparseError(f"{place}: a setting is one value or a flat list; mend it")
@@ -73,7 +72,7 @@ class Section(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        """As is a section whose lines are all commented out."""
+        """Whether it has no settings, as when its lines are all commented out."""
         return self.node is None or self.node.value == ""
 
     def items(self) -> Iterator[tuple[str, Section]]:

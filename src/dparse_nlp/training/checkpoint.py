@@ -23,7 +23,7 @@ class Learned(NamedTuple):
 
 
 class TrainerCheckpoint:
-    """Only a trainer with a dense part has checkpoints. The others' stages are short."""
+    """Saves and restores a trainer that has a dense part. The others' stages are short."""
 
     def __init__(self, trainer: Trainer, title: str) -> None:
         self.trainer = trainer
@@ -62,8 +62,11 @@ class TrainerCheckpoint:
         if not (state and trainer.optimizer):
             return False
         standing = trainer.standing
-        *counts, standing.best_score = state["standing"].tolist()
-        standing.epoch, standing.step, standing.best_epoch = map(int, counts)
+        epoch, step, best_epoch, best_score = state["standing"].tolist()
+        standing.epoch = int(epoch)
+        standing.step = int(step)
+        standing.best_epoch = int(best_epoch)
+        standing.best_score = best_score
         trainer.rng.bit_generator.state = json.loads(state["generator"].tobytes())
         trainer.optimizer.restore(section(state, "dense."))
         for name, learner in trainer.sparse.items():

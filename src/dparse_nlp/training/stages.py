@@ -62,7 +62,7 @@ class Clock:
 
 
 class Stages(NamedTuple):
-    """A stage's file is named by a hash of all that went into it, so that a stale one is never read."""
+    """The stages on disk. Each file is named by a hash of all that went into it, so none is ever stale."""
 
     folder: Path | None = None
     resume: bool = False

@@ -65,7 +65,7 @@ class Report(NamedTuple):
 
     @property
     def rows(self) -> list[list[str]]:
-        """With the header first."""
+        """The table of the tests, with the header first."""
         return [["", "before", "after", "difference", "p"]] + [
             [title, f"{test.a:.2f}", f"{test.b:.2f}", f"{test.difference:+.2f}", format_p(test.p)]
             for title, test in self.tests.items()
@@ -88,6 +88,5 @@ class Report(NamedTuple):
         if findings:
             return " ".join(findings)
         lower = ", ".join(title for title, test in self.tests.items() if test.difference < 0)
-        return "No difference is beyond chance." + (
-            f" The model is a little worse on {lower}." if lower else ""
-        )
+        caution = f" The model is a little worse on {lower}." if lower else ""
+        return f"No difference is beyond chance.{caution}"
