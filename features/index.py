@@ -13,8 +13,7 @@ FEATURE_BITS = 37
 NUMBER_BITS = 26
 FEATURE_MASK = (1 << FEATURE_BITS) - 1
 NUMBER_MASK = (1 << NUMBER_BITS) - 1
-_BUCKET_BITS = BUCKET.bit_length() - 1
-_LOOK_AHEAD = 48
+_LOOK_AHEAD = 128
 
 
 @kernel
@@ -24,14 +23,13 @@ def _home_of(slots: Array, feature: int) -> int:
 
 
 @kernel
-def _search(slots: Array, feature: int) -> tuple[int, int]:
-    """The first bucket that holds the feature or has room for it, and its place there or else BUCKET."""
+def _slot_of(slots: Array, feature: int) -> int:
+    """The slot that holds the feature, or else the free one that would."""
     start = _home_of(slots, feature)
     while True:
         place = find_in_bucket(slots, start, ~NUMBER_MASK, (feature & FEATURE_MASK) << NUMBER_BITS)
-        # Whether a feature is known cannot be predicted, so one branch stands for "found, or has room".
-        if not place & BUCKET & ~(slots[np.uint64(start + BUCKET - 1)] >> 63):
-            return start, place
+        if place < BUCKET:
+            return start + place
         start = (start + BUCKET) & (len(slots) - 1)
 
 
@@ -42,10 +40,10 @@ def _lookup(slots: Array, features: Array, numbers: Array) -> None:
         if i + _LOOK_AHEAD < count:
             prefetch(slots, _home_of(slots, features[i + _LOOK_AHEAD]))
         if i >= 0:
-            start, place = _search(slots, features[i])
-            # All bits are set, as in -1, if the bucket lacks it or it is itself the -1 of an unused cell.
-            absent = -(place >> _BUCKET_BITS) | features[i] >> 63
-            numbers[i] = slots[np.uint64(start + (place & BUCKET - 1))] & NUMBER_MASK | absent
+            slot = slots[np.uint64(_slot_of(slots, features[i]))]
+            # Whether a feature is known cannot be predicted, so that takes no branch. All bits are set, as
+            # in -1, if the slot is free or the feature is the -1 of an unused cell.
+            numbers[i] = slot & NUMBER_MASK | (slot | features[i]) >> 63
 
 
 @kernel
@@ -54,12 +52,11 @@ def _add(slots: Array, features: Array, size: int, counts: Array) -> int:
         prefetch(slots, _home_of(slots, features[min(i + _LOOK_AHEAD, len(features) - 1)]))
         if features[i] < 0:
             continue
-        start, place = _search(slots, features[i])
-        if place == BUCKET:
-            place = find_in_bucket(slots, start, -1, -1)
-            slots[start + place] = (features[i] & FEATURE_MASK) << NUMBER_BITS | size
+        place = _slot_of(slots, features[i])
+        if slots[place] < 0:
+            slots[place] = (features[i] & FEATURE_MASK) << NUMBER_BITS | size
             size += 1
-        counts[slots[start + place] & NUMBER_MASK] += 1
+        counts[slots[place] & NUMBER_MASK] += 1
     return size
 
 

@@ -14,6 +14,8 @@ from numba.core import ir as numba_ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
+from numba.core.types.containers import BaseTuple, UniTuple
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 
 
@@ -21,7 +23,7 @@ def _extreme(comparison: Any) -> Any:
     """`min` or `max` of two numbers. As in Python, the first wins unless the second compares better."""
 
     def extreme(typing: Any, first: Any, second: Any) -> Any:
-        kind = typing.unify_types(types.unliteral(first), types.unliteral(second))
+        kind = typing.unify_types(unliteral(first), unliteral(second))
 
         def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             one, other = arguments
@@ -49,6 +51,8 @@ _SUBSTITUTES = {abs: intrinsic(_absolute), min: _extreme(operator.lt), max: _ext
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class SubstituteGlobals(FunctionPass):  # type: ignore[misc]
+    """Puts our own functions in place of those built-ins, and plain constants in place of named integers."""
+
     _name = "dparse_substitute_globals"
 
     def __init__(self) -> None:
@@ -69,7 +73,9 @@ class SubstituteGlobals(FunctionPass):  # type: ignore[misc]
 
 
 def _is_plain_indexing(array: Any, index: Any) -> bool:
-    parts = index if isinstance(index, types.BaseTuple) else [index]
+    if numba.config.BOUNDSCHECK:
+        return False
+    parts = index if isinstance(index, BaseTuple) else [index]
     is_contiguous = isinstance(array, types.Array) and array.layout == "C"
     return is_contiguous and all(isinstance(part, types.Integer) for part in parts)
 
@@ -89,7 +95,7 @@ class _LeanLower(Lower):  # type: ignore[misc]
         builder = self.builder
         kinds = self.typeof(index.name)
         value = self.loadvar(index.name)
-        if isinstance(kinds, types.BaseTuple):
+        if isinstance(kinds, BaseTuple):
             parts = list(zip(cgutils.unpack_tuple(builder, value), kinds, strict=True))
         else:
             parts = [(value, kinds)]
@@ -109,7 +115,7 @@ class _LeanLower(Lower):  # type: ignore[misc]
     def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
         kind = self.typeof(array.name)
         position = getattr(self.typeof(index.name), "literal_value", None)
-        if isinstance(kind, types.UniTuple) and isinstance(position, int):
+        if isinstance(kind, UniTuple) and isinstance(position, int):
             item = self.builder.extract_value(self.loadvar(array.name), position % len(kind))
             return self.context.cast(self.builder, item, kind.dtype, result)
         if not _is_plain_indexing(kind, self.typeof(index.name)):
@@ -143,7 +149,7 @@ class _LeanLower(Lower):  # type: ignore[misc]
     def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
         kind = self.typeof(array.name)
         index_kind = self.typeof(index.name)
-        axes = len(index_kind) if isinstance(index_kind, types.BaseTuple) else 1
+        axes = len(index_kind) if isinstance(index_kind, BaseTuple) else 1
         if not _is_plain_indexing(kind, index_kind) or axes < kind.ndim:
             return super().lower_setitem(array, index, value, signature)
         address, _ = self._address(array, index)
@@ -169,9 +175,6 @@ class _LeanLower(Lower):  # type: ignore[misc]
         """Kernels own no memory."""
 
     decref = incref
-
-    def debug_print(self, message: str) -> None:
-        pass
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

@@ -1,7 +1,8 @@
 """The machine operations that numba does not offer. Only kernels can call them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -22,6 +23,7 @@ HASH_LANES = 16
 _SAFE_COUNT = 256
 
 _INT64 = ir.IntType(64)
+_NO_SCORES = ir.VectorType(ir.FloatType(), LANES)([-math.inf] * LANES)
 
 
 def _array(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
@@ -66,53 +68,57 @@ def _prefetch(_: Any, array: Any, offset: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-def _sum_strip(_: Any, weights: Any, numbers: Any, coming: Any, column: Any, scale: Any, out: Any) -> Any:
-    is_float = weights.dtype == numba.float32
+@contextmanager
+def _steps(builder: Any, count: Any, step: int) -> Iterator[tuple[Any, Any]]:
+    """A loop that gives where each stretch of `count` items begins and ends."""
+    with cgutils.for_range_slice(builder, _INT64(0), count, _INT64(step)) as (begin, _):
+        limit = builder.add(begin, _INT64(step))
+        yield begin, builder.select(builder.icmp_signed("<", limit, count), limit, count)
 
+
+def _sum_lanes(builder: Any, weights: Any, numbers: Any, coming: Any, column: Any, stored: Any) -> Any:
+    """The sum, as floats, of a vector of the type `stored` from each of the rows."""
+    floats = ir.VectorType(ir.FloatType(), stored.count)
+    is_float = stored == floats
+    summed = floats if is_float else ir.VectorType(ir.IntType(16), stored.count)
+    first = builder.gep(weights.data, [column])
+    zeros = cgutils.global_constant(builder, "zeros", stored(None))
+
+    def offset(rows: Any, place: Any) -> Any:
+        number = builder.sext(_item(builder, rows.data, place), _INT64)
+        return builder.mul(number, _size(builder, weights, 1))
+
+    whole = cgutils.alloca_once_value(builder, floats(None))
+    with _steps(builder, _size(builder, numbers, 0), _SAFE_COUNT) as (begin, end):
+        running = cgutils.alloca_once_value(builder, summed(None))
+        with cgutils.for_range(builder, end, start=begin) as loop:
+            _emit_prefetch(builder, first, offset(coming, loop.index))
+            own = offset(numbers, loop.index)
+            is_known = builder.icmp_signed(">=", own, _INT64(0))
+            address = builder.select(is_known, _vector_at(builder, first, own, stored), zeros)
+            row = builder.load(address, align=1)
+            if is_float:
+                builder.store(builder.fadd(builder.load(running), row), running)
+            else:
+                builder.store(builder.add(builder.load(running), builder.sext(row, summed)), running)
+        part = builder.load(running) if is_float else builder.sitofp(builder.load(running), floats)
+        builder.store(builder.fadd(builder.load(whole), part), whole)
+    return builder.load(whole)
+
+
+def _sum_strip(_: Any, weights: Any, numbers: Any, coming: Any, column: Any, scale: Any, out: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, listed, later = (_array(context, builder, signature, arguments, i) for i in range(3))
         start, factor = arguments[3:5]
         result = _data(context, builder, signature, arguments, 5)
-        width = _size(builder, table, 1)
-        count = _size(builder, listed, 0)
-        first = builder.gep(table.data, [start])
-
-        def offset(array: Any, place: Any) -> Any:
-            return builder.mul(builder.sext(_item(builder, array.data, place), _INT64), width)
-
-        def total(lanes: int) -> None:
-            floats = ir.VectorType(ir.FloatType(), lanes)
-            stored = floats if is_float else ir.VectorType(ir.IntType(8), lanes)
-            summed = floats if is_float else ir.VectorType(ir.IntType(16), lanes)
-            zeros = cgutils.global_constant(builder, "zeros", ir.Constant(stored, None))
-            whole = cgutils.alloca_once_value(builder, ir.Constant(floats, None))
-            with cgutils.for_range_slice(builder, _INT64(0), count, _INT64(_SAFE_COUNT)) as (begin, _):
-                limit = builder.add(begin, _INT64(_SAFE_COUNT))
-                end = builder.select(builder.icmp_signed("<", limit, count), limit, count)
-                running = cgutils.alloca_once_value(builder, ir.Constant(summed, None))
-                with cgutils.for_range(builder, end, start=begin) as loop:
-                    _emit_prefetch(builder, first, offset(later, loop.index))
-                    own = offset(listed, loop.index)
-                    is_known = builder.icmp_signed(">=", own, _INT64(0))
-                    address = builder.select(is_known, _vector_at(builder, first, own, stored), zeros)
-                    row = builder.load(address, align=1)
-                    so_far = builder.load(running)
-                    more = (
-                        builder.fadd(so_far, row)
-                        if is_float
-                        else builder.add(so_far, builder.sext(row, summed))
-                    )
-                    builder.store(more, running)
-                part = builder.load(running) if is_float else builder.sitofp(builder.load(running), floats)
-                builder.store(builder.fadd(builder.load(whole), part), whole)
-            scaled = builder.fmul(builder.load(whole), _splat(builder, factor, lanes))
-            builder.store(scaled, _vector_at(builder, result, start, floats), align=1)
-
-        is_whole = builder.icmp_signed(">=", builder.sub(width, start), _INT64(STRIP))
-        with builder.if_else(is_whole) as branches:
+        columns_left = builder.sub(_size(builder, table, 1), start)
+        with builder.if_else(builder.icmp_signed(">=", columns_left, _INT64(STRIP))) as branches:
             for branch, lanes in zip(branches, (STRIP, LANES), strict=True):
                 with branch:
-                    total(lanes)
+                    stored = ir.VectorType(context.get_data_type(weights.dtype), lanes)
+                    total = _sum_lanes(builder, table, listed, later, start, stored)
+                    scaled = builder.fmul(total, _splat(builder, factor, lanes))
+                    builder.store(scaled, _vector_at(builder, result, start, scaled.type), align=1)
         return context.get_dummy_value()
 
     return numba.void(weights, numbers, coming, numba.int64, numba.float32, out), generate
@@ -120,19 +126,17 @@ def _sum_strip(_: Any, weights: Any, numbers: Any, coming: Any, column: Any, sca
 
 def _multiply_shift(_: Any, values: Any, parts: Any, factors: Any, shift: Any, out: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, listed, multipliers = (_array(context, builder, signature, arguments, i) for i in range(3))
+        table, listed, multipliers = (_data(context, builder, signature, arguments, i) for i in range(3))
         target = _array(context, builder, signature, arguments, 4)
         narrow = ir.VectorType(cgutils.int32_t, HASH_LANES)
         wide = ir.VectorType(_INT64, HASH_LANES)
-        running = cgutils.alloca_once_value(
-            builder, _splat(builder, builder.load(multipliers.data), HASH_LANES)
-        )
-        with cgutils.for_range(builder, builder.load(listed.data), start=_INT64(1)) as loop:
-            start = builder.mul(_item(builder, listed.data, loop.index), _INT64(HASH_LANES))
-            own = builder.zext(builder.load(_vector_at(builder, table.data, start, narrow), align=1), wide)
-            product = builder.mul(
-                own, _splat(builder, _item(builder, multipliers.data, loop.index), HASH_LANES)
-            )
+        salt = _splat(builder, builder.load(multipliers), HASH_LANES)
+        running = cgutils.alloca_once_value(builder, salt)
+        with cgutils.for_range(builder, builder.load(listed), start=_INT64(1)) as loop:
+            start = builder.mul(_item(builder, listed, loop.index), _INT64(HASH_LANES))
+            own = builder.load(_vector_at(builder, table, start, narrow), align=1)
+            multiplier = _splat(builder, _item(builder, multipliers, loop.index), HASH_LANES)
+            product = builder.mul(builder.zext(own, wide), multiplier)
             builder.store(builder.add(builder.load(running), product), running)
         hashes = builder.lshr(builder.load(running), _splat(builder, arguments[3], HASH_LANES))
         place = builder.gep(target.data, [arguments[5]])
@@ -146,11 +150,10 @@ def _multiply_shift(_: Any, values: Any, parts: Any, factors: Any, shift: Any, o
 
 def _legal_lanes(builder: Any, scores: Any, legal: Any, start: Any) -> Any:
     """LANES scores, with -inf for those that are not legal."""
-    floats = ir.VectorType(ir.FloatType(), LANES)
     flags = builder.load(_vector_at(builder, legal, start, ir.VectorType(cgutils.int8_t, LANES)), align=1)
-    own = builder.load(_vector_at(builder, scores, start, floats), align=1)
+    own = builder.load(_vector_at(builder, scores, start, _NO_SCORES.type), align=1)
     is_legal = builder.icmp_unsigned("!=", flags, flags.type(None))
-    return builder.select(is_legal, own, floats([-math.inf] * LANES))
+    return builder.select(is_legal, own, _NO_SCORES)
 
 
 def _highest(_: Any, scores: Any, legal: Any) -> Any:
@@ -160,13 +163,8 @@ def _highest(_: Any, scores: Any, legal: Any) -> Any:
         def larger(one: Any, other: Any) -> Any:
             return builder.select(builder.fcmp_ordered(">", other, one), other, one)
 
-        running = cgutils.alloca_once_value(
-            builder, ir.VectorType(ir.FloatType(), LANES)([-math.inf] * LANES)
-        )
-        with cgutils.for_range_slice(builder, _INT64(0), _size(builder, flags, 0), _INT64(LANES)) as (
-            start,
-            _,
-        ):
+        running = cgutils.alloca_once_value(builder, _NO_SCORES)
+        with _steps(builder, _size(builder, flags, 0), LANES) as (start, _):
             own = _legal_lanes(builder, values.data, flags.data, start)
             builder.store(larger(builder.load(running), own), running)
         top = builder.load(running)
@@ -183,9 +181,8 @@ def _lanes_near(_: Any, scores: Any, legal: Any, start: Any, top: Any, gap: Any)
         values, flags = (_data(context, builder, signature, arguments, i) for i in range(2))
         tops, gaps = (_splat(builder, value, LANES) for value in arguments[3:])
         below = builder.fsub(_legal_lanes(builder, values, flags, arguments[2]), tops)
-        return builder.zext(
-            builder.bitcast(builder.fcmp_ordered(">", below, gaps), ir.IntType(LANES)), _INT64
-        )
+        is_near = builder.fcmp_ordered(">", below, gaps)
+        return builder.zext(builder.bitcast(is_near, ir.IntType(LANES)), _INT64)
 
     return numba.int64(scores, legal, numba.int64, numba.float32, numba.float32), generate
 
@@ -203,10 +200,10 @@ def _find_in_bucket(_: Any, slots: Any, start: Any, mask: Any, wanted: Any) -> A
         data = _data(context, builder, signature, arguments, 0)
         bucket = builder.load(_vector_at(builder, data, arguments[1], lanes), align=1)
         masks, keys = (_splat(builder, value, BUCKET) for value in arguments[2:])
-        equal = builder.bitcast(
-            builder.icmp_signed("==", builder.and_(bucket, masks), keys), ir.IntType(BUCKET)
-        )
-        marked = builder.or_(builder.zext(equal, lanes.element), lanes.element(1 << BUCKET))
+        is_equal = builder.icmp_signed("==", builder.and_(bucket, masks), keys)
+        is_free = builder.icmp_signed("<", bucket, lanes(None))
+        bits = builder.bitcast(builder.or_(is_equal, is_free), ir.IntType(BUCKET))
+        marked = builder.or_(builder.zext(bits, _INT64), _INT64(1 << BUCKET))
         return builder.cttz(marked, cgutils.true_bit)
 
     return numba.int64(slots, numba.int64, numba.int64, numba.int64), generate
@@ -227,6 +224,6 @@ highest: Callable[[Array, Array], float] = intrinsic(_highest)
 lanes_near: Callable[[Array, Array, int, float, float], int] = intrinsic(_lanes_near)
 # lowest_bit(bits) is the place of the lowest that is set. One must be.
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
-# find_in_bucket(slots, start, mask, wanted) is the first i below BUCKET for which
-# slots[start + i] & mask == wanted, or else BUCKET.
+# find_in_bucket(slots, start, mask, wanted) is the first i below BUCKET for which slots[start + i] is
+# negative or, under the mask, what is wanted. Without any it is BUCKET.
 find_in_bucket: Callable[[Array, int, int, int], int] = intrinsic(_find_in_bucket)

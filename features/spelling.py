@@ -114,7 +114,7 @@ def hash_run(codes: Array, start: int, end: int, before: int) -> int:
     """`hash_text` of codes[start:end], put after the text whose hash is `before`. That of no text is 0."""
     register = before ^ _ALL_BITS
     for place in range(start, end):
-        code = np.int64(codes[np.uint64(place)])
+        code = codes[np.uint64(place)]
         if code < _ASCII:
             register = _add_byte(register, code)
             continue

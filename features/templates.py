@@ -17,7 +17,7 @@ from dparse_nlp.errors import DparseError, nearest
 from dparse_nlp.features.index import FEATURE_BITS
 from dparse_nlp.features.kernels import Array, kernel
 from dparse_nlp.features.samples import Samples
-from dparse_nlp.features.simd import HASH_LANES, multiply_shift
+from dparse_nlp.features.simd import HASH_LANES, multiply_shift, prefetch
 from dparse_nlp.features.words import COLUMN, NO_WORD, POSITION, REMAINING, Batch
 
 MAX_ATOMS = 5
@@ -113,6 +113,10 @@ def _extract(
         # Multiply-shift hashing (Dietzfelbinger 1996): the top bits of salt + sum(multiplier * value).
         for feature in range(len(parts)):
             multiply_shift(values, parts[feature], factors[feature], 64 - FEATURE_BITS, block, feature)
+            # Meanwhile ask for as many cells of the next block, which are two cache lines.
+            ahead = (len(parts) + feature) * HASH_LANES
+            prefetch(block, ahead)
+            prefetch(block, ahead + HASH_LANES // 2)
         _blank_unused_members(own_nodes, own_facts, atoms, bags, block)
 
 

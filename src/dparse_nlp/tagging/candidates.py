@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import compress, pairwise
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -91,14 +91,18 @@ class CandidateFinder:
 
     def find(self, words: Sequence[Tagged | Disguised], room: int = CACHED_TYPES) -> list[Candidates]:
         """Each word's lemmas in the treebank, or else in a lexicon, or else those that edits give."""
-        if len(self._found) > room:
-            self._found = {}  # Another thread may still read the old one.
-        found = self._found
-        if new := [word for word in words if word not in found]:
-            found.update(self._work_out(list(dict.fromkeys(new))))
-        return list(map(found.__getitem__, words))
+        found: list[Any] = list(map(self._found.get, words))
+        if rows := [row for row, candidates in enumerate(found) if candidates is None]:
+            new_words = list(map(words.__getitem__, rows))
+            new = self._work_out(dict.fromkeys(new_words))
+            for row, word in zip(rows, new_words, strict=True):
+                found[row] = new[word]
+            if len(self._found) > room:
+                self._found.clear()
+            self._found |= new
+        return found
 
-    def _work_out(self, words: Sequence[Tagged | Disguised]) -> dict[Tagged | Disguised, Candidates]:
+    def _work_out(self, words: Iterable[Tagged | Disguised]) -> dict[Tagged | Disguised, Candidates]:
         found = {}
         queries = []
         for key in words:
@@ -201,7 +205,7 @@ class CandidateFinder:
         classes = self._classes(queries)[owners]
         alike = self._dictionary.ending_alike(lemmas)[rows, classes] - evidence.own[rows, classes]
         has_other_tag = np.zeros(len(owners), bool)
-        for row in compress(range(len(owners)), evidence.own.any(1).tolist()):
+        for row in np.flatnonzero(evidence.own.any(1)).tolist():
             query = queries[owners[row]]
             has_other_tag[row] = texts[row] in self._dictionary.lemmas_under_other_tags(query.word, query.tag)
         return Facts(

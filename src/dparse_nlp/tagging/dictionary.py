@@ -97,9 +97,9 @@ class Dictionary:
 
     def known(self, lemmas: Array, forms: Array) -> tuple[Array, Array]:
         """The rows of the lemmas that are known, and bool [those, word classes]."""
-        (rows,) = (self._lemmas[lemmas] != MISSING).nonzero()
+        (rows,) = np.nonzero(self._lemmas[lemmas] != MISSING)
         classes = self.evidence(lemmas[rows], forms[rows]).classes
-        (has_any,) = classes.any(1).nonzero()
+        (has_any,) = np.nonzero(classes.any(1))
         return rows[has_any], classes.take(has_any, 0)
 
     def ending_alike(self, lemmas: Runs) -> Array:

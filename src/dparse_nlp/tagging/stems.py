@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dparse_nlp.features.kernels import Array
-from dparse_nlp.features.words import COLUMN, ROOT, Batch, DistinctForms, hash_text, spans
+from dparse_nlp.features.words import Batch, DistinctForms, hash_text, spans
 from dparse_nlp.tagging.dictionary import Dictionary, has_class
 from dparse_nlp.tagging.edits import LONGEST_SUFFIX, plain
 from dparse_nlp.tagging.pieces import ENDINGS, NO_ENDING
@@ -20,7 +20,6 @@ _SHORTEST_STEM = 2
 _COMMON_SUPPORT = 3
 # The `stem` attribute is this many letters.
 _STEM_LETTERS = 5
-_ATTRIBUTES = slice(COLUMN["listed"], COLUMN["ending"] + 1)
 
 
 class Stems(NamedTuple):
@@ -107,11 +106,10 @@ class Stemmer:
         is_lemma = (firsts < ends) & (cuts[firsts] == 0)
         itself = np.where(is_lemma, firsts, MISSING)
         longest = np.where(firsts + is_lemma < ends, firsts + is_lemma, MISSING)
-        attributes = np.empty((len(firsts), 3), np.uint32)
-        attributes[:, 0] = self._listed(stems, itself, longest)
-        attributes[:, 1] = stems.words.first(_STEM_LETTERS).hashes()
-        attributes[:, 2] = stems.words.last(cuts[longest]).hashes()
-        batch.table[:ROOT, _ATTRIBUTES] = attributes.take(batch.types.numbers, 0)
+        types = batch.types.numbers
+        batch["listed"] = np.array(self._listed(stems, itself, longest), np.uint32)[types]
+        batch["stem"] = stems.words.first(_STEM_LETTERS).hashes()[types]
+        batch["ending"] = stems.words.last(cuts[longest]).hashes()[types]
 
     def _listed(self, stems: Stems, itself: Array, longest: Array) -> list[int]:
         """A hash of each word's classes as a lemma, then its tags as an inflection or its stem's classes."""

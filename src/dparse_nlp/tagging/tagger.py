@@ -28,6 +28,7 @@ from dparse_nlp.tagging.endings import Endings
 from dparse_nlp.tagging.lemmatizer import LemmaChooser, teaching_sentences
 from dparse_nlp.tagging.lexicon import Listing, read_lexicon
 from dparse_nlp.tagging.morphology import BUNDLE_COLUMNS, BundleChooser
+from dparse_nlp.tagging.runs import Runs
 from dparse_nlp.tagging.settings import TaggerSettings
 from dparse_nlp.tagging.stems import Stemmer
 from dparse_nlp.tagging.tags import NO_TAG, TEMPLATES, VOCABULARY, TagChooser, collect_tags, main_tag, tags_in
@@ -198,7 +199,7 @@ class Tagger(Component):
             bundles = self._bundles.choose(batch, tags, scorer)
             found["feats"] = self._bundles.texts[bundles].tolist()
         found["lemmas"] = self._lemmatize(annotation, found["upos"], found["xpos"])
-        batch["lemma"] = hash_texts(found["lemmas"])
+        batch["lemma"] = Runs.of(found["lemmas"]).hashes()
         return found
 
     def _lemmatize(self, annotation: Annotation, upos: Sequence[str], xpos: Sequence[str]) -> list[str]:

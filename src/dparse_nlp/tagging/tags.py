@@ -38,9 +38,10 @@ TEMPLATES = """
 _RIVAL_GAP = np.float32(2.0)
 _WORD, _VERB = range(2)
 _TAG = COLUMN["tag"]
-_UPOS = COLUMN["upos"]
 _VERBAL = COLUMN["verbal"]
 _RIVAL = COLUMN["rival"]
+# The first two columns of a class's `tag_attributes`.
+_OWN_TAG, _OWN_UPOS = range(2)
 
 
 def main_tag(upos: str, xpos: str) -> str:
@@ -106,7 +107,7 @@ def _advance(scores: Array, attributes: Array, table: Array, tags: Array, nodes:
         tags[word] = best
         for column in range(_TAG, _VERBAL + 1):
             table[word, column] = attributes[best, column - _TAG]
-        rival = attributes[second, 0] + attributes[second, _UPOS - _TAG]
+        rival = attributes[second, _OWN_TAG] + attributes[second, _OWN_UPOS]
         table[word, _RIVAL] = rival * (runner_up > top - _RIVAL_GAP)
         nodes[row, _WORD] = word + 1
         if table[word, _VERBAL]:
@@ -180,7 +181,7 @@ class TagChooser:
         steps = []
 
         def record(samples: Samples) -> Array:
-            correct = answers[kind_of[samples.anchors[:, 0]]]
+            correct = answers[kind_of[samples.anchors[:, _WORD]]]
             steps.append(Decisions(samples, np.ones_like(correct), correct))
             return scorer(samples) if scorer else correct.astype(np.float32)
 
