@@ -1,4 +1,4 @@
-"""Shorter code for what kernels do on nearly every line: indexing, `in`, `min`, `max` and `abs`.
+"""Shorter code for what kernels do on nearly every line: indexing, loops, `in`, `min`, `max` and `abs`.
 
 numba writes dozens of LLVM instructions for each index and compiles a function for each `min`, and LLVM then
 takes them apart again. The machine code ends up the same, but this way it is ready much sooner.
@@ -47,6 +47,7 @@ def _absolute(_: Any, number: Any) -> Any:
 
 
 _SUBSTITUTES = {abs: intrinsic(_absolute), min: _extreme(operator.lt), max: _extreme(operator.gt)}
+_RANGES = (types.range_state64_type, types.range_iter64_type)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -83,9 +84,16 @@ def _is_plain_indexing(array: Any, index: Any) -> bool:
 class _LeanLower(Lower):  # type: ignore[misc]
     """Whatever is not taken care of here is left to numba."""
 
-    def _member(self, array: Any, name: str) -> Any:
-        model = self.context.data_model_manager[self.typeof(array.name)]
-        return model.get(self.builder, self.loadvar(array.name), name)
+    def _member(self, variable: Any, name: str) -> Any:
+        model = self.context.data_model_manager[self.typeof(variable.name)]
+        return model.get(self.builder, self.loadvar(variable.name), name)
+
+    def _structure(self, kind: Any, **members: Any) -> Any:
+        model = self.context.data_model_manager[kind]
+        structure = ir.Constant(model.get_value_type(), None)
+        for name, member in members.items():
+            structure = model.set(self.builder, structure, member, name)
+        return structure
 
     def _as(self, variable: Any, kind: Any) -> Any:
         return self.context.cast(self.builder, self.loadvar(variable.name), self.typeof(variable.name), kind)
@@ -140,11 +148,7 @@ class _LeanLower(Lower):  # type: ignore[misc]
             "shape": cgutils.pack_array(builder, sizes),
             "strides": cgutils.pack_array(builder, strides[-len(sizes) :]),
         }
-        model = self.context.data_model_manager[kind]
-        view = ir.Constant(model.get_value_type(), None)
-        for name, member in members.items():
-            view = model.set(builder, view, member, name)
-        return view
+        return self._structure(kind, **members)
 
     def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
         kind = self.typeof(array.name)
@@ -154,6 +158,28 @@ class _LeanLower(Lower):  # type: ignore[misc]
             return super().lower_setitem(array, index, value, signature)
         address, _ = self._address(array, index)
         return self.context.pack_value(self.builder, kind.dtype, self._as(value, kind.dtype), address)
+
+    def lower_expr(self, result: Any, expression: Any) -> Any:
+        """A loop over a range compares with its end, where numba would first divide to count the steps."""
+        builder = self.builder
+        if expression.op in ("pair_first", "pair_second"):
+            part = expression.op.removeprefix("pair_")
+            kind = getattr(self.typeof(expression.value.name), f"{part}_type")
+            return self.context.cast(builder, self._member(expression.value, part), kind, result)
+        if expression.op not in ("getiter", "iternext") or self.typeof(expression.value.name) not in _RANGES:
+            return super().lower_expr(result, expression)
+        stop = self._member(expression.value, "stop")
+        step = self._member(expression.value, "step")
+        if expression.op == "getiter":
+            counter = cgutils.alloca_once_value(builder, self._member(expression.value, "start"))
+            return self._structure(result, iter=counter, stop=stop, step=step)
+        counter = self._member(expression.value, "iter")
+        current = builder.load(counter)
+        builder.store(builder.add(current, step, flags=["nsw"]), counter)
+        is_rising = builder.icmp_signed(">", step, step.type(0))
+        is_below = builder.icmp_signed("<", current, stop)
+        is_above = builder.icmp_signed(">", current, stop)
+        return self._structure(result, first=current, second=builder.select(is_rising, is_below, is_above))
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         builder = self.builder

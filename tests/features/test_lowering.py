@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -56,3 +58,18 @@ def test_membership_goes_by_value_and_not_by_bits(dtype, expected):
     out = np.zeros(4, int)
     is_listed(np.array([3, -1, -7, 0]).astype(dtype), out)
     assert out.tolist() == expected
+
+
+@kernel
+def spell_out(start, stop, step):
+    digits = 0
+    for outer in range(start, stop, step):
+        for inner in range(outer):
+            digits = (31 * digits + outer + inner) % 1000003
+        digits += outer
+    return digits
+
+
+def test_loops_equal_pythons():
+    for bounds in product(range(-4, 6), range(-4, 6), (-3, -1, 1, 2)):
+        assert spell_out(*bounds) == spell_out.__wrapped__(*bounds)
