@@ -101,6 +101,8 @@ RECIPES = {
 KEPT_LAYERS = (0, 1, 2, 3, 4, 5, 6, 8, 9)
 INNER_WIDTH = 768
 SHRINKING_BATCHES = 40
+# It learns from only so many shards of the labelled text, for time's sake.
+SHRINKING_SHARDS = 110
 SHRUNK_LEARNING = {
     "epochs": 1,
     "batch_words": 800,
@@ -230,7 +232,7 @@ class Build:
     def students(self, names: Sequence[str]) -> None:
         """Both learn from one corpus, side by side."""
         base = load(self.path("base"))
-        text = self.labelled_text()
+        text = self.labelled_text(self.recipe.shards)
         copies = [*retyped(self.treebank, RETYPED_TREEBANK), *retyped(text, RETYPED_TEXT)]
         treebank = self.treebank * TREEBANK_REPEATS
         corpus = seen_by(base, [*treebank, *copies, *text], RUN)
@@ -266,8 +268,7 @@ class Build:
         torch.manual_seed(RUN.seed)
         torch.set_num_threads(1)
         teacher = load(self.path("teacher"))
-        # Three sentences in four, for time's sake.
-        text = [sentence for number, sentence in enumerate(self.labelled_text()) if number % 4]
+        text = self.labelled_text(SHRINKING_SHARDS)
         copies = [*retyped(self.treebank, RETYPED_TREEBANK / 2), *retyped(text, RETYPED_TEXT)]
         sentences = [*self.treebank * TREEBANK_REPEATS, *copies, *text]
         corpus = seen_by(load(self.path("base")), sentences, RUN)
@@ -303,8 +304,9 @@ class Build:
         model_labelled = {"use": "model-labelled", "name": ", ".join(TEXTS), "words": sum(map(len, text))}
         return {"data": [*start.provenance["data"], model_labelled], "teacher": self.recipe.teacher["name"]}
 
-    def labelled_text(self) -> list[Sentence]:
-        return [sentence for path in sorted(self.path("labels").glob("[a-z]*")) for sentence in read(path)]
+    def labelled_text(self, shard_count: int | None) -> list[Sentence]:
+        names = sorted(name for name, _ in shards(self.data / "text")[:shard_count])
+        return [sentence for name in names for sentence in read(self.path("labels") / f"{name}.conllup.xz")]
 
     def en(self) -> None:
         """The base model's weights add more than the sparse model's, which learned the teacher's mistakes."""
