@@ -53,4 +53,4 @@ class TorchMixer:
         shares = (inputs @ weights.flatten(1)).chunk(WINDOW, 1)
         left = shares[LEFT].roll(reach, 0) * has_left
         right = shares[RIGHT].roll(-reach, 0) * has_right
-        return (shares[OWN] + bias + left + right).relu()
+        return torch.relu(shares[OWN] + bias + left + right)

@@ -80,8 +80,7 @@ class WordFeed:
     def typical_shares(self) -> list[Tensor]:
         """For each group, the mean share of each context among the types that are drawn."""
         shares = self.types.contexts.T @ (self.chances / self.types.counts)
-        sizes = [group.size for group in self.types.groups]
-        return list(sent(shares.astype(np.float32), self._device).split(sizes))
+        return self._cut(shares.astype(np.float32))
 
     def _visible(self, rows: Any, counts: Array, uses: Array, spelling: Array) -> Visible:
         roots = np.sqrt(counts / _by_entry(rows, uses + _UNSEEN_USES))
@@ -91,7 +90,12 @@ class WordFeed:
     def _grouped(self, rows: Any, values: Array) -> list[Tensor]:
         """The dense matrix that has these values at the entries of `rows`, cut into groups."""
         dense = type(rows)((values.astype(np.float32), rows.indices, rows.indptr), rows.shape).toarray()
-        return list(sent(dense, self._device).split([group.size for group in self.types.groups], 1))
+        return self._cut(dense)
+
+    def _cut(self, contexts: Array) -> list[Tensor]:
+        """On the device, with the last axis cut into the groups."""
+        sizes = [group.size for group in self.types.groups]
+        return list(torch.split(sent(contexts, self._device), sizes, -1))
 
 
 def _by_entry(rows: Any, by_row: Array) -> Array:

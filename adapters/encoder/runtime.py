@@ -53,7 +53,7 @@ def thread_limit() -> int:
 def _runs(window_lengths: Array) -> Iterator[tuple[Array, int]]:
     """The windows of each run, and the length that they are padded to."""
     padded_lengths = -(-window_lengths // _LENGTH_MULTIPLE) * _LENGTH_MULTIPLE
-    for length in np.unique(padded_lengths).tolist():
+    for length in sorted(set(padded_lengths.tolist())):
         alike = np.flatnonzero(padded_lengths == length)
         run_count = min(len(alike), -(-len(alike) * length // _RUN_PIECES))
         for chosen in np.array_split(alike, run_count):

@@ -95,6 +95,7 @@ class Convolution(Pooling):
         padded = [self._at_least_a_window(review) for review in reviews]
         lengths = [len(review) for review in padded]
         highest = highest_windows(torch.cat(padded), self.filters.weight, lengths)
+        assert self.filters.bias is not None
         return (highest + self.filters.bias).relu()
 
     def _at_least_a_window(self, review: Tensor) -> Tensor:
