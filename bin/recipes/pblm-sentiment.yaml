@@ -1,8 +1,9 @@
-# One model for each pair, as in the paper. pblm-by-source.yaml is cheaper, and holds the test reviews out.
-# Here the target's reviews serve twice: without their labels as unlabeled text, and with them as the test.
+# One model for each pair, as in the paper. pblm-by-source.yaml is cheaper.
+# Half of the target's reviews are the test. The other half, without its labels, is unlabeled text.
 title: The PBLM paper's Table 1, with 2,000 reviews a domain
 task: sentiment
 folds: [1, 2, 3, 4, 5]
+settings: {test_share: 0.5, hold_out_tests: true, pblm: {patience: 1}}
 systems:
   CNN: {system: cnn}
   LSTM: {system: lstm}
@@ -89,7 +90,7 @@ tracks:
     unlabeled: sentiment/books.tsv.gz
     other_unlabeled: [sentiment/dvd.tsv.gz, sentiment/electronics.tsv.gz, sentiment/airline.tsv.gz]
     tests: {target: sentiment/books.tsv.gz}
-  kitchen-dvd:
+  kitchen-dvd:  # This pair chose the defaults.
     train: sentiment/kitchen.tsv.gz
     unlabeled: sentiment/dvd.tsv.gz
     other_unlabeled: [sentiment/books.tsv.gz, sentiment/electronics.tsv.gz, sentiment/airline.tsv.gz]
