@@ -9,7 +9,7 @@ there. The steps, of which `--only` picks some:
     base     a raw model of the treebank, whose segmenter, labels and lexicons all the others start from
     teacher  a tuned encoder
     labels   the teacher's analysis of the text
-    shrunk   half of the teacher, which learns its states, the treebank and those labels
+    shrunk   half of the teacher, which learns its states and those labels, and then the treebank alone
     student  or else a new encoder, tuned on the treebank and those labels
     sparse   a raw model of the same
     en       the student or the shrunk teacher, with the base model's largest weights beside it
@@ -39,6 +39,7 @@ from english_text import TEXTS, retyped, shards, without_text
 from threadpoolctl import threadpool_limits
 
 from dparse_nlp.adapters.devices import choose_device
+from dparse_nlp.adapters.encoder.weights import as_tensor
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.raw import RAW
 from dparse_nlp.adapters.registry import adapter_class
@@ -113,6 +114,9 @@ SHRUNK_LEARNING = {
     "warm_up": 0.03,
     "checkpoint_minutes": 5.0,
 }
+# It then learns from the treebank alone, without its teacher.
+POLISHING = {"epochs": 2, "tuning_rate": 1e-4, "layer_dropout": 0.1, "warm_up": 0.06}
+ROUNDING_STRIDE = 68
 # The weights of the sparse part beside the dense one, of which dev chooses one for each lesson.
 SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
 # By task. The others have two.
@@ -207,8 +211,7 @@ class Build:
 
     def teacher(self) -> None:
         base = load(self.path("base"))
-        corpus = seen_by(base, [*self.treebank, *retyped(self.treebank, RETYPED_TREEBANK / 2)], RUN)
-        teacher = self.balanced(self.tuned("teacher", base, corpus, self.recipe.teacher))
+        teacher = self.balanced(self.tuned("teacher", base, self.gold_corpus(base), self.recipe.teacher))
         teacher.adapter.finish()
         save(teacher, self.path("teacher"))
 
@@ -288,9 +291,26 @@ class Build:
 
         model.classifiers |= self.trained("shrunk", model, corpus)
         model.provenance = self.provenance(teacher, text)
-        imitator.finish()
-        self.on_dev("shrunk", model)
+        self.on_dev("shrunk, in floating point", model)
+
+        model = self.polished(model)
+        self.on_dev("shrunk, polished", model)
         save(model, self.path("shrunk"))
+
+    def polished(self, model: Model) -> Model:
+        """The model once it has learned from the treebank alone, in int8."""
+        settings = msgspec.structs.replace(model.adapter.settings, **POLISHING)
+        adapter = adapter_class("encoder")(settings)
+        # Rounding takes its scales from these sentences.
+        sample = [list(sentence.forms) for sentence in self.treebank[::ROUNDING_STRIDE]]
+        adapter.load(model.adapter.tensors() | {"sample": as_tensor(msgspec.json.encode(sample))})
+        model = replace(model, config=Config(model.config.core, settings), adapter=adapter)
+        model.classifiers |= self.trained("polished", model, self.gold_corpus(load(self.path("base"))))
+        adapter.finish()
+        return model
+
+    def gold_corpus(self, base: Model) -> Batch:
+        return seen_by(base, [*self.treebank, *retyped(self.treebank, RETYPED_TREEBANK / 2)], RUN)
 
     def trained(self, name: str, model: Model, corpus: Batch) -> Classifiers:
         """The model's dense parts, once they have learned along with its encoder."""
@@ -302,7 +322,8 @@ class Build:
 
     def provenance(self, start: Model, text: Sequence[Sentence]) -> dict[str, object]:
         model_labelled = {"use": "model-labelled", "name": ", ".join(TEXTS), "words": sum(map(len, text))}
-        return {"data": [*start.provenance["data"], model_labelled], "teacher": self.recipe.teacher["name"]}
+        teacher = load(self.path("teacher")).adapter.settings.name
+        return {"data": [*start.provenance["data"], model_labelled], "teacher": teacher}
 
     def labelled_text(self, shard_count: int | None) -> list[Sentence]:
         names = sorted(name for name, _ in shards(self.data / "text")[:shard_count])
@@ -342,7 +363,8 @@ class Build:
         own = Config.of([Entry(name, "adapter", "encoder"), *entries]).adapter
         adapter = adapter_class("encoder")(own, choose_device("auto"))
         adapter.pretrain(self.treebank, [], RUN)
-        adapter.settings = msgspec.structs.replace(adapter.settings, name=hub_name)
+        if own.name == folder.get("name"):
+            adapter.settings = msgspec.structs.replace(adapter.settings, name=hub_name)
         tasks = word_tasks(start)
         config = Config(msgspec.structs.replace(start.config.core, adapter="encoder"), adapter.settings)
         model = replace(start, config=config, adapter=adapter, adapted=frozenset(task.name for task in tasks))
