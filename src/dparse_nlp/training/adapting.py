@@ -46,6 +46,8 @@ FROM_CORRECTIONS = Plan(
     ),
     domain=0,
     reannotates=True,
+    # Tags carry over to other sentences better with larger steps. Trees do not.
+    own_learning={"tagger": {"learning_rate": 0.2, "margin": 4}},
 )
 _CROSS_VALIDATION_FOLDS = 3
 # This share of the text is held out, up to so many sentences.

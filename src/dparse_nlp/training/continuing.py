@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Plan(NamedTuple):
     domain: int
     # Whether later components see what earlier ones have just learned, and not their mistakes before that.
     reannotates: bool
+    # By component: the settings in which it departs from `start.learning`.
+    own_learning: Mapping[str, Mapping[str, float]] = {}
 
 
 class HeldAdapter(Adapter):
@@ -93,8 +95,10 @@ def go_on(model: Model, sentences: Sequence[Sentence], plan: Plan, run: Run) -> 
     corpus = seen_by(model, sentences, run)
     corpus.domains[:] = plan.domain
     model = extended(model, corpus)
-    start = replace(plan.start, classifiers=dict(model.classifiers))
+    classifiers = dict(model.classifiers)
     for component in model.components:
+        learning = {**plan.start.learning, **plan.own_learning.get(component.name, {})}
+        start = replace(plan.start, classifiers=classifiers, learning=learning)
         for lesson in component.lessons:
             taught = [task for task in lesson.tasks if _has_answers(task, corpus)]
             for adapter, tasks in _by_adapter(model, taught):
