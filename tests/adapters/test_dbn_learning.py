@@ -128,7 +128,7 @@ def test_latent_only_brings_its_own_defaults_under_the_users_settings():
         entries = [Entry("", f"dbn.{key}", value) for key, value in own.items()]
         return Config.of([Entry("", "adapter", "dbn"), *entries]).adapter
 
-    assert (settings().hidden, settings(latent_only="true").hidden) == (0, 256)
+    assert (settings(over="decisions").hidden, settings(latent_only="true").hidden) == (0, 256)
     assert settings(hidden=0, latent_only=True).hidden == 0
 
 

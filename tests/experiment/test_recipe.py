@@ -83,7 +83,8 @@ def test_each_system_of_our_recipes_has_settings_of_its_own(path):
     for system in read.systems:
         entries = [e for e in read.settings + system.settings if e.key != "unlabeled_sentences"]
         settings = Config.of(entries) if read.task == "parsing" else _RecipeSettings.of(entries)
-        found.add((settings, system.teacher, system.varied and system.varied.value))
+        amounts = tuple(e.value for e in system.settings if e.key == "unlabeled_sentences")
+        found.add((settings, amounts, system.teacher, system.varied and system.varied.value))
     assert len(found) == len(read.systems) > 1
 
 
