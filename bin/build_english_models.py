@@ -115,7 +115,7 @@ SHRUNK_LEARNING = {
     "checkpoint_minutes": 5.0,
 }
 # It then learns from the treebank alone, without its teacher.
-POLISHING = {"epochs": 2, "tuning_rate": 1e-4, "layer_dropout": 0.1, "warm_up": 0.06}
+POLISHING = {"epochs": 3, "tuning_rate": 2e-4, "layer_dropout": 0.1, "warm_up": 0.06}
 ROUNDING_STRIDE = 68
 # The weights of the sparse part beside the dense one, of which dev chooses one for each lesson.
 SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
