@@ -274,7 +274,8 @@ class Build:
         text = self.labelled_text(SHRINKING_SHARDS)
         copies = [*retyped(self.treebank, RETYPED_TREEBANK / 2), *retyped(text, RETYPED_TEXT)]
         sentences = [*self.treebank * TREEBANK_REPEATS, *copies, *text]
-        corpus = seen_by(load(self.path("base")), sentences, RUN)
+        base = load(self.path("base"))
+        corpus = seen_by(base, sentences, RUN)
 
         settings = msgspec.structs.replace(teacher.adapter.settings, **SHRUNK_LEARNING)
         imitator = Imitator(settings)
@@ -293,11 +294,11 @@ class Build:
         model.provenance = self.provenance(teacher, text)
         self.on_dev("shrunk, in floating point", model)
 
-        model = self.polished(model)
+        model = self.polished(model, self.gold_corpus(base))
         self.on_dev("shrunk, polished", model)
         save(model, self.path("shrunk"))
 
-    def polished(self, model: Model) -> Model:
+    def polished(self, model: Model, corpus: Batch) -> Model:
         """The model once it has learned from the treebank alone, in int8."""
         settings = msgspec.structs.replace(model.adapter.settings, **POLISHING)
         adapter = adapter_class("encoder")(settings)
@@ -305,7 +306,7 @@ class Build:
         sample = [list(sentence.forms) for sentence in self.treebank[::ROUNDING_STRIDE]]
         adapter.load(model.adapter.tensors() | {"sample": as_tensor(msgspec.json.encode(sample))})
         model = replace(model, config=Config(model.config.core, settings), adapter=adapter)
-        model.classifiers |= self.trained("polished", model, self.gold_corpus(load(self.path("base"))))
+        model.classifiers |= self.trained("polished", model, corpus)
         adapter.finish()
         return model
 
