@@ -52,7 +52,7 @@ class Int8Runtime:
         floats = partial(np.empty, dtype=np.float32)
         return layers.Scratch(
             levels=np.zeros((BLOCK_ROWS, max(width, inner_width)), np.int16),
-            steps=floats(BLOCK_ROWS),
+            steps=np.zeros(BLOCK_ROWS, np.float32),
             normalized=floats((rows, width)),
             mixed=floats((rows, width)),
             projections=floats((rows, 3 * width)),

@@ -1,5 +1,6 @@
 """Finds the rows of the table that make up each word's vector."""
 
+import struct
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
@@ -17,6 +18,7 @@ PIECES_PER_WORD = 4
 _SUFFIX_LETTERS = 3
 _TERMS = 2 + PIECES_PER_WORD
 _WORD = np.dtype([("rows", np.int32, _TERMS), ("shares", np.float32, _TERMS)])
+_PACKED_WORD = struct.Struct(f"={_TERMS}i{_TERMS}f")
 
 
 class WordRows(NamedTuple):
@@ -32,16 +34,17 @@ class RowFinder:
 
     def __init__(self, weights: CompactWeights) -> None:
         tokenize = word_tokenizer(weights.tokenizer_json, weights.architecture.vocabulary)
+        piece_rows = HASHED_ROWS + weights.piece_rows
 
         @lru_cache(CACHED_TYPES)
         def terms_of(word: str) -> bytes:
             suffix_row = hash_text(normalize(word)[-_SUFFIX_LETTERS:]) % SUFFIX_ROWS
             shape_row = SUFFIX_ROWS + hash_text(shape(word)) % SHAPE_ROWS
-            pieces = [HASHED_ROWS + weights.piece_rows[piece] for piece in tokenize(word)[:PIECES_PER_WORD]]
+            pieces = list(map(piece_rows.item, tokenize(word)[:PIECES_PER_WORD]))
             unused = PIECES_PER_WORD - len(pieces)
             rows = [suffix_row, shape_row, *pieces, *[shape_row] * unused]
             shares = [1, 1, *(1 / len(pieces) for _ in pieces), *[0] * unused]
-            return np.array((rows, shares), _WORD).tobytes()
+            return _PACKED_WORD.pack(*rows, *shares)
 
         self._terms_of = terms_of
 

@@ -59,9 +59,8 @@ def test_dense_scores_equal_a_network_over_the_joined_states(hidden, rows):
     for (row, slot), word in np.ndenumerate(some.anchors):
         expected[row] += states[word] @ dense.slots[:, slot] if word >= 0 else dense.ends[word + 2, slot]
     expected = np.maximum(expected, 0) @ dense.output if hidden else expected
-    assert np.allclose(
-        model.scorer("task", DenseOnly(AdapterSettings()), states)(some)[:, :5], expected, atol=1e-3
-    )
+    found = model.scorer("task", DenseOnly(AdapterSettings()), states)(some)[:, :5]
+    assert np.allclose(found, expected, atol=1e-4 * np.abs(expected).max(initial=0))
 
 
 @pytest.mark.parametrize("words", [5, 600])

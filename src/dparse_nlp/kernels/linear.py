@@ -28,31 +28,35 @@ BLOCK_ROWS = 32
 
 
 class Linear(NamedTuple):
-    """A linear map in integers. Its strips are padded to whole tiles."""
+    """A linear map in integers. Its arrays are padded to whole tiles."""
 
     strips: Array  # int16 [strips, pairs of inputs, TILE_COLUMNS, 2]
-    scale: Array  # [outputs]: the value of one level.
-    bias: Array  # [outputs]
+    scale: Array  # [columns]: the value of one level.
+    bias: Array  # [columns]
+    outputs: int
 
     @classmethod
     def of_levels(cls, levels: Array, scale: Array, bias: Array) -> Linear:
         """Lays out int8 weights, [outputs, inputs], which fill whole tiles."""
         strips = _empty_strips(*levels.shape)
         strips[:] = levels.reshape(len(strips), TILE_COLUMNS, -1, 2).swapaxes(1, 2)
-        return cls(strips, scale, bias)
+        return cls(strips, scale, bias, len(levels))
 
     @classmethod
     def of(cls, weights: Array, bias: Array | None = None) -> Linear:
         """Rounds float32 weights, [outputs, inputs]. They may be a transposed view."""
         strips = _empty_strips(*weights.shape)
-        scale = np.zeros(len(weights), np.float32)
+        scale = np.zeros(len(strips) * TILE_COLUMNS, np.float32)
         if weights.flags.c_contiguous:
             levels = np.zeros((TILE_COLUMNS, 2 * strips.shape[1]), np.int16)
             _pack_rows(weights, levels, levels.view(np.int32), strips.view(np.int32), scale)
         else:
             pairs = np.zeros(len(strips) * TILE_COLUMNS, np.int32)
             _pack_columns(np.ascontiguousarray(weights.T), pairs, strips.view(np.int32), scale)
-        return cls(strips, scale, np.zeros_like(scale) if bias is None else bias)
+        padded_bias = np.zeros_like(scale)
+        if bias is not None:
+            padded_bias[: len(weights)] = bias
+        return cls(strips, scale, padded_bias, len(weights))
 
     def __call__(self, inputs: Array, threads: int = 1) -> Array:
         """Returns the map of float32 [rows, inputs], which may be a transposed view."""
@@ -60,7 +64,7 @@ class Linear(NamedTuple):
         strip_count, pairs, _, _ = self.strips.shape
         if math.ceil(width / 2) != pairs:
             raise ValueError(f"{width} inputs do not fit the linear map")
-        out = np.empty((rows + -rows % TILE_ROWS, strip_count * TILE_COLUMNS), np.float32)
+        out = np.empty((rows + -rows % TILE_COLUMNS, strip_count * TILE_COLUMNS), np.float32)
         rounded = None if inputs.flags.c_contiguous else Linear.of(inputs)
         share = BLOCK_ROWS * max(1, math.ceil(rows / BLOCK_ROWS / threads))
 
@@ -68,13 +72,13 @@ class Linear(NamedTuple):
             levels = np.zeros((BLOCK_ROWS, 2 * pairs), np.int16)
             own = slice(first, first + share)
             if rounded is None:
-                apply(self, inputs[own], out[own], levels, np.empty(BLOCK_ROWS, np.float32))
+                apply(self, inputs[own], out[own], levels, np.zeros(BLOCK_ROWS, np.float32))
                 return
             strips = rounded.strips[first // TILE_COLUMNS :].view(np.int32)
             _apply_to_strips(self, strips, rounded.scale[own], out[own], levels, levels.view(np.int32))
 
         in_threads(fill, range(0, rows, share), threads)
-        return out[:rows, : len(self.scale)]
+        return out[:rows, : self.outputs]
 
 
 def fastest_map(weights: Array) -> Callable[[Array], Array]:
@@ -138,16 +142,12 @@ def _pack_columns(weights: Array, pairs: Array, strips: Array, scale: Array) -> 
 
 
 @kernel
-def _multiply_block(linear: Linear, levels: Array, steps: Array, out: Array) -> None:
-    """Writes the map of as many rounded rows as there are `steps`."""
-    strips, scale, bias = linear
+def _multiply_block(linear: Linear, levels: Array, steps: Array, rows: int, out: Array) -> None:
+    """Writes the map of so many rounded rows, and of the rest of their last tile."""
+    strips, scale, bias, _ = linear
     for strip in range(len(strips)):
-        for row in range(0, len(steps), TILE_ROWS):
-            multiply_tile(levels, strips[strip], out, row, strip * TILE_COLUMNS)
-    for row in range(len(steps)):
-        step = steps[row]
-        for channel in range(len(bias)):
-            out[row, channel] = out[row, channel] * step * scale[channel] + bias[channel]
+        for row in range(0, rows, TILE_ROWS):
+            multiply_tile(levels, steps, strips[strip], scale, bias, out, row, strip * TILE_COLUMNS)
 
 
 @kernel
@@ -157,7 +157,7 @@ def apply(linear: Linear, inputs: Array, out: Array, levels: Array, steps: Array
         count = min(BLOCK_ROWS, len(inputs) - first)
         for row in range(count):
             steps[row] = _round(inputs[first + row], levels[row])
-        _multiply_block(linear, levels, steps[:count], out[first:])
+        _multiply_block(linear, levels, steps, count, out[first:])
 
 
 @kernel
@@ -172,4 +172,4 @@ def _apply_to_strips(
             for pair in range(len(strip)):
                 for more in range(TILE_COLUMNS):
                     pairs[row + more, pair] = strip[pair, more, 0]
-        _multiply_block(linear, levels, own_steps, out[first:])
+        _multiply_block(linear, levels, own_steps, len(own_steps), out[first:])

@@ -45,9 +45,8 @@ def _rows_at_once() -> int:
     return TILE_ROWS if binding.get_host_cpu_features().get("avx512bw") else TILE_ROWS // 2
 
 
-def _multiply_rows(
-    builder: Any, inputs: Any, weights: Any, result: Any, rows: list[Any], column: Any
-) -> None:
+def _add_up_rows(builder: Any, inputs: Any, weights: Any, rows: list[Any]) -> list[Any]:
+    """Emits the products of some rows with a strip, and returns each row's as a vector of int32."""
     pairs = ir.VectorType(ir.IntType(16), 2 * TILE_COLUMNS)
     starts = [builder.gep(inputs.data, [builder.mul(own, size_of(builder, inputs, 1))]) for own in rows]
     sums = [cgutils.alloca_once_value(builder, ir.VectorType(_INT32, TILE_COLUMNS)(None)) for _ in rows]
@@ -59,23 +58,33 @@ def _multiply_rows(
             pair = builder.load(vector_at(builder, start, place, _INT32), align=1)
             repeated = builder.bitcast(splat(builder, pair, TILE_COLUMNS), pairs)
             builder.store(builder.add(builder.load(running), _pair_sums(builder, repeated, shared)), running)
-    floats = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
-    for own, running in zip(rows, sums, strict=True):
-        place = builder.add(builder.mul(own, size_of(builder, result, 1)), column)
-        total = builder.sitofp(builder.load(running), floats)
-        builder.store(total, vector_at(builder, result.data, place, floats), align=1)
+    return list(map(builder.load, sums))
 
 
-def _multiply_tile(_: Any, levels: Any, strip: Any, out: Any, row: Any, column: Any) -> Any:
+def _multiply_tile(
+    _: Any, levels: Any, steps: Any, strip: Any, scale: Any, bias: Any, out: Any, row: Any, column: Any
+) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        inputs, weights, result = (array_at(context, builder, signature, arguments, i) for i in range(3))
-        rows = [builder.add(arguments[3], _INT64(more)) for more in range(TILE_ROWS)]
+        arrays = (array_at(context, builder, signature, arguments, i) for i in range(6))
+        inputs, row_scales, weights, column_scales, biases, result = arrays
+        first_row, first_column = arguments[6:]
+        floats = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
+
+        def in_tile(array: Any) -> Any:
+            return builder.load(vector_at(builder, array.data, first_column, floats), align=1)
+
         at_once = _rows_at_once()
         for first in range(0, TILE_ROWS, at_once):
-            _multiply_rows(builder, inputs, weights, result, rows[first : first + at_once], arguments[4])
+            rows = [builder.add(first_row, _INT64(first + more)) for more in range(at_once)]
+            for own, levels in zip(rows, _add_up_rows(builder, inputs, weights, rows), strict=True):
+                step = splat(builder, item_at(builder, row_scales.data, own), TILE_COLUMNS)
+                stepped = builder.fmul(builder.sitofp(levels, floats), step)
+                total = builder.fadd(builder.fmul(stepped, in_tile(column_scales)), in_tile(biases))
+                place = builder.add(builder.mul(own, size_of(builder, result, 1)), first_column)
+                builder.store(total, vector_at(builder, result.data, place, floats), align=1)
         return context.get_dummy_value()
 
-    return numba.void(levels, strip, out, numba.int64, numba.int64), generate
+    return numba.void(levels, steps, strip, scale, bias, out, numba.int64, numba.int64), generate
 
 
 def _weigh_rows(_: Any, factors: Any, matrix: Any, row: Any, column: Any, out: Any) -> Any:
@@ -109,11 +118,18 @@ def _sum_of_squares(_: Any, values: Any) -> Any:
 
 
 @compiled_as(_multiply_tile)
-def multiply_tile(levels: Array, strip: Array, out: Array, row: int, column: int) -> None:
-    """Multiplies TILE_ROWS rows of int16 `levels` by a strip of a `Linear`. Sums must fit in 32 bits."""
+def multiply_tile(
+    levels: Array, steps: Array, strip: Array, scale: Array, bias: Array, out: Array, row: int, column: int
+) -> None:
+    """Applies a strip of a `Linear` to TILE_ROWS rows of int16 `levels`. Sums must fit in 32 bits.
+
+    `steps` has the value of one level in each row.
+    """
     weights = strip.swapaxes(1, 2).reshape(-1, TILE_COLUMNS).astype(np.int32)
     rows = slice(row, row + TILE_ROWS)
-    out[rows, column : column + TILE_COLUMNS] = levels[rows, : len(weights)] @ weights
+    columns = slice(column, column + TILE_COLUMNS)
+    sums = (levels[rows, : len(weights)] @ weights).astype(np.float32)
+    out[rows, columns] = sums * steps[rows, None] * scale[columns] + bias[columns]
 
 
 @compiled_as(_weigh_rows)

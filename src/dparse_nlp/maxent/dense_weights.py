@@ -104,6 +104,11 @@ class DenseWeights:
         assert self.slots is not None
         return list(map(fastest_map, self.slots.swapaxes(0, 1)))
 
+    @cached_property
+    def _to_scores(self) -> Callable[[Array], Array]:
+        assert self.output is not None
+        return fastest_map(self.output)
+
     def project(self, states: Array | None) -> Projection | None:
         if self.slots is None or self.ends is None or states is None:
             return None
@@ -115,7 +120,7 @@ class DenseWeights:
         hidden = projection.hidden(anchors) if projection else np.tile(self.bias, (len(anchors), 1))
         if self.features is not None and dense is not None:
             hidden += dense @ self.features
-        return hidden if self.output is None else np.maximum(hidden, 0, out=hidden) @ self.output
+        return hidden if self.output is None else self._to_scores(np.maximum(hidden, 0, out=hidden))
 
     @property
     def _parts(self) -> dict[str, Array]:
