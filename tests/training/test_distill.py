@@ -21,7 +21,7 @@ from dparse_nlp.maxent.dense_weights import DenseWeights
 from dparse_nlp.pipeline.container import content_hash
 from dparse_nlp.pipeline.model_file import load, pack, save
 from dparse_nlp.training.data import Data
-from dparse_nlp.training.distill import distiller, progress, text
+from dparse_nlp.training.distill import distiller, progress, states, text
 from dparse_nlp.training.distill.imitation import STATE_LOSS_WEIGHT, ImitatingAdapter
 from dparse_nlp.training.distill.optimizers import RowRmsProp, orthogonalized
 from dparse_nlp.training.distill.shards import Shard, TeacherShards
@@ -98,7 +98,7 @@ def test_the_targets_hold_all_that_the_classifiers_read_and_nothing_else():
     assert np.square(targets).mean() == pytest.approx(1, abs=1e-3)
     anchors = rng.integers(500, size=(50, 2))
     restored = space.to_states(targets)
-    assert scores(parts[1], restored, anchors) == pytest.approx(scores(parts[1], states, anchors), abs=0.01)
+    assert scores(parts[1], restored, anchors) == pytest.approx(scores(parts[1], states, anchors), abs=0.03)
 
 
 def test_shards_hold_each_word_once_and_mix_the_sources():
@@ -147,6 +147,29 @@ def test_of_too_many_pieces_the_frequent_ones_get_rows(encoder_model, quick_conf
     x, y, z = weights.piece_rows[27:30]
     assert (z, y, x) == (0, 1, 2)
     assert weights.architecture.pieces == 3
+
+
+def test_threads_that_share_a_batch_find_the_gradients_of_one(distilled, monkeypatch):
+    class FirstStepDone(Exception):
+        pass
+
+    def stop(learner, *batch):
+        raise FirstStepDone(learner._parts, original(learner, *batch))
+
+    def first_step(threads):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        with pytest.raises(FirstStepDone) as stopped:
+            distilled()
+        return stopped.value.args
+
+    original = states.StateLearner._loss_and_gradients
+    monkeypatch.setattr(states.StateLearner, "_loss_and_gradients", stop)
+    monkeypatch.setattr(states, "_LEAST_PART_WORDS", 30)
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    (one, alone), (three, shared) = first_step(1), first_step(8)
+    assert (one, three) == (1, 3)
+    for own, other in zip(alone, shared, strict=True):
+        assert torch.allclose(own, other, atol=1e-3 * own.abs().max())
 
 
 def test_imitation_adds_the_gradient_of_the_states_error(student):

@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 _MAX_THREADS = 8
+
+Result = TypeVar("Result")
 
 
 @cache
@@ -24,11 +26,11 @@ def thread_limit() -> int:
     return max(1, min(_MAX_THREADS, os.cpu_count() or 1, *limits))
 
 
-def in_threads(work: Callable[[Any], None], parts: Sequence[Any], threads: int | None = None) -> None:
+def in_threads(
+    work: Callable[[Any], Result], parts: Sequence[Any], threads: int | None = None
+) -> list[Result]:
     """Does the work on each part, by default in `thread_limit` threads. No thread outlives the call."""
     if len(parts) > 1 and (threads := threads or thread_limit()) > 1:
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, parts))
-    else:
-        for part in parts:
-            work(part)
+            return list(pool.map(work, parts))
+    return list(map(work, parts))

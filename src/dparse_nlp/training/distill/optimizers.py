@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from dparse_nlp.kernels.threads import in_threads
+
 _MOMENTUM = 0.95
 # An update costs a third of a step of 1,000 words, so not every step has one.
 _STEPS_PER_UPDATE = 2
@@ -30,24 +32,29 @@ def orthogonalized(matrix: Tensor) -> Tensor:
 class Muon:
     """Momentum, with each matrix's update orthogonalized. It works in float32: few CPUs have bfloat16."""
 
-    def __init__(self, matrices: Sequence[nn.Parameter], weight_decay: float) -> None:
+    def __init__(self, matrices: Sequence[nn.Parameter], weight_decay: float, threads: int = 1) -> None:
         self._matrices = matrices
+        self._threads = threads
         self._weight_decay = weight_decay
         # All that a checkpoint must hold of it.
         self.state = [torch.zeros_like(matrix) for matrix in matrices]
 
-    @torch.no_grad()
     def step(self, number: int, rate: float) -> None:
         """Uses up the matrices' gradients."""
-        for matrix, momentum in zip(self._matrices, self.state, strict=True):
+
+        @torch.no_grad()
+        def update(place: int) -> None:
+            matrix, momentum = self._matrices[place], self.state[place]
             assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
             if number % _STEPS_PER_UPDATE == 0:
                 outputs, inputs = matrix.shape
-                update = orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM))
+                direction = orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM))
                 matrix.mul_(1 - rate * self._weight_decay)
-                matrix.sub_(update, alpha=rate * max(1, outputs / inputs) ** 0.5)
+                matrix.sub_(direction, alpha=rate * max(1, outputs / inputs) ** 0.5)
             matrix.grad = None
+
+        in_threads(update, range(len(self._matrices)), self._threads)
 
 
 class RowRmsProp:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -12,12 +13,13 @@ from torch.nn import functional
 from dparse_nlp.adapters.compact.network import CompactNetwork
 from dparse_nlp.adapters.compact.settings import CompactSettings
 from dparse_nlp.adapters.compact.weights import CompactWeights
-from dparse_nlp.adapters.compact.word_rows import RowFinder
+from dparse_nlp.adapters.compact.word_rows import RowFinder, WordRows
 from dparse_nlp.adapters.devices import to_device
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.corpora.batching import shuffled_batches
+from dparse_nlp.corpora.batching import cut, shuffled_batches
 from dparse_nlp.errors import DparseError
 from dparse_nlp.kernels.jit import Array
+from dparse_nlp.kernels.threads import in_threads
 from dparse_nlp.maxent.dense import DenseOptimizer, as_array, share_of_peak
 from dparse_nlp.pipeline.container import Tensors, prefixed, section
 from dparse_nlp.training.distill.optimizers import Muon, RowRmsProp
@@ -25,6 +27,8 @@ from dparse_nlp.training.distill.shards import Shard, TeacherShards
 from dparse_nlp.training.distill.targets import AffineMap
 
 _TITLE = "learning the teacher's states"
+# A CPU's threads share a batch, in parts of at least so many words. PyTorch's own gain nothing at this size.
+_LEAST_PART_WORDS = 500
 # This share of the sentences is typed in one of these other ways, and keeps its targets.
 _RETYPED_SHARE = 1 / 12
 _RETYPINGS: list[Callable[[str], str]] = [
@@ -39,6 +43,17 @@ def _retyped(words: Sequence[str], rng: np.random.Generator) -> Sequence[str]:
     if rng.random() >= _RETYPED_SHARE:
         return words
     return list(map(_RETYPINGS[rng.integers(len(_RETYPINGS))], words))
+
+
+@contextmanager
+def _sharing_threads(parts: int) -> Iterator[None]:
+    """Divides PyTorch's threads among so many parts of a batch."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads // parts)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class StateLearner:
@@ -59,7 +74,10 @@ class StateLearner:
         self._table = weights.pop("table.weight")
         matrices = [weights.pop(f"{name}.weight") for name in start.architecture.linear_maps()]
         others = [*weights.values(), *self._readout.parameters()]
-        self._muon = Muon(matrices, settings.weight_decay)
+        self._weights = [*matrices, *others]
+        most_parts = max(1, settings.batch_words // _LEAST_PART_WORDS) if device == "cpu" else 1
+        self._parts = min(most_parts, torch.get_num_threads())
+        self._muon = Muon(matrices, settings.weight_decay, self._parts)
         self._rms_prop = RowRmsProp(self._table)
         self._adam = DenseOptimizer(others, settings, dict.fromkeys(others, settings.vector_rate))
         # All that changes and that Adam does not save.
@@ -95,10 +113,11 @@ class StateLearner:
         """Learns from each sentence once. Returns the mean loss, which is the only wait for the device."""
         batches = shuffled_batches(shard.lengths, self._settings.batch_words, rng)
         losses = []
-        for step, chosen in enumerate(batches):
-            sentences = [_retyped(shard.sentences[number], rng) for number in chosen]
-            done = (visit + step / len(batches)) / visits
-            losses.append(self._learn(sentences, shard.targets(chosen), step, done))
+        with _sharing_threads(self._parts):
+            for step, chosen in enumerate(batches):
+                sentences = [_retyped(shard.sentences[number], rng) for number in chosen]
+                done = (visit + step / len(batches)) / visits
+                losses.append(self._learn(sentences, shard.targets(chosen), step, done))
         return torch.stack(losses).mean().item()
 
     def _learn(self, sentences: list[Sequence[str]], targets: Array, step: int, done: float) -> Tensor:
@@ -106,15 +125,30 @@ class StateLearner:
         distinct, places = np.unique(words.rows, return_inverse=True)
         rows = to_device(distinct.astype(np.int64), self._device)
         used = self._table.index_select(0, rows).requires_grad_()
-        states = self._network(words._replace(rows=places.reshape(words.rows.shape)), used)
-        loss = functional.mse_loss(self._readout(states), to_device(targets, self._device))
+        words = words._replace(rows=places.reshape(words.rows.shape))
+        loss, of_table, *of_weights = self._loss_and_gradients(words, used, targets)
 
-        self._adam.descend([loss], 1.0, done)
+        self._adam.step(self._weights, of_weights, done)
         share = share_of_peak(done, self._settings.warm_up)
         self._muon.step(step, share * self._settings.matrix_rate)
-        assert used.grad is not None
-        self._rms_prop.step(rows, used.grad, share * self._settings.table_rate)
-        return loss.detach()
+        self._rms_prop.step(rows, of_table, share * self._settings.table_rate)
+        return loss
+
+    def _loss_and_gradients(self, words: WordRows, table: Tensor, targets: Array) -> list[Tensor]:
+        """Returns the mean squared error, and its gradients by the table and by each of the weights."""
+        starts = np.append(0, words.lengths.cumsum())
+
+        def of_part(sentences: Array) -> list[Tensor]:
+            own = slice(starts[sentences[0]], starts[sentences[-1] + 1])
+            part = WordRows(words.rows[own], words.shares[own], words.lengths[sentences])
+            found = self._readout(self._network(part, table))
+            errors = functional.mse_loss(found, to_device(targets[own], self._device), reduction="sum")
+            loss = errors / targets.size
+            return [loss.detach(), *torch.autograd.grad(loss, [table, *self._weights])]
+
+        parts = cut(np.arange(len(words.lengths)), words.lengths, math.ceil(starts[-1] / self._parts))
+        by_part = in_threads(of_part, parts, self._parts)
+        return [sum(others, first) for first, *others in zip(*by_part, strict=True)]
 
     def _checkpoint(self, visit: int) -> Tensors:
         tensors = {str(number): as_array(tensor) for number, tensor in enumerate(self._changing)}
