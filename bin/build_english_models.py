@@ -38,6 +38,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import torch
+from english_balancing import balanced, dev_scores, dev_total, with_senses_scaled
 from english_pruning import pruned_to_fit, without_sparse
 from english_text import TEXT_FOLDERS, retyped, text_files
 from threadpoolctl import threadpool_limits
@@ -47,8 +48,6 @@ from dparse_nlp.adapters.encoder.settings import EncoderSettings
 from dparse_nlp.adapters.encoder.tuned import TunedEncoder
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.raw import RAW
-from dparse_nlp.adapters.state_cache import FrozenAdapter
-from dparse_nlp.components.component import TaskGroup
 from dparse_nlp.corpora.io.files import atomic_path, make_folder
 from dparse_nlp.corpora.io.writer import write
 from dparse_nlp.corpora.reader import read
@@ -70,9 +69,7 @@ from dparse_nlp.training.distill.shards import Shard, TeacherShards
 from dparse_nlp.training.distill.sources import resource_sentences, teacher_shards
 from dparse_nlp.training.distill.targets import AffineMap
 from dparse_nlp.training.distill.text import SHARD_WORDS
-from dparse_nlp.training.evaluator import ModelEvaluator
 from dparse_nlp.training.fine_tuning import seen_by
-from dparse_nlp.training.pipeline import with_sparse_weight
 from dparse_nlp.training.stages import Stages
 from dparse_nlp.training.train import calibrate
 from dparse_nlp.training.trainer import Trainer, WarmStart
@@ -110,9 +107,9 @@ LARGE = SMALL_ENCODER | {"epochs": 2, "tuning_rate": 1e-4, "learning_rate": 4e-4
 COMPACT = {
     "blocks": 8,
     "pieces_from": VECTORS,
-    "text_words": 5_000_000,
-    "passes": 8,
-    "batch_words": 1500,
+    "text_words": 4_000_000,
+    "passes": 10,
+    "batch_words": 2000,
     "labelled_words": 2_000_000,
 }
 # An example marks one predicate however long it is, so the teacher's time goes to the short ones.
@@ -121,13 +118,14 @@ LONGEST_EXAMPLE = 24
 LARGE_WORDS = 2_000_000
 SPARSE_WORDS = 3_000_000
 
-# The weights of the sparse part beside the dense one, of which dev chooses one for each task group.
-SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
+# A classifier that has learned a teacher's labels is too sure of the common senses. Its scores are scaled by
+# these, so that the word vectors can outweigh it.
+SENSE_FACTORS = {"en": 0.45, "en-large": 0.45, "en-fast": 1.0}
 # By task. The others have two.
 SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
 SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned until the files have these sizes, so that the wheel stays under 100 MB.
-MEGABYTES = {"en": 20, "en-large": 45, "en-fast": 30}
+MEGABYTES = {"en": 23, "en-large": 46, "en-fast": 30}
 
 # `sparse` sees the treebank so many times an epoch.
 TREEBANK_REPEATS = 2
@@ -145,16 +143,6 @@ def log(message: str) -> None:
 
 
 RUN = Run(seed=1, log=log)
-
-
-def word_task_groups(model: Model) -> list[TaskGroup]:
-    """Returns the task groups but the segmenter's and the lemmatizer's, which stay as they were trained."""
-    return [
-        task_group
-        for component in model.components
-        for task_group in component.task_groups
-        if task_group.adaptable
-    ]
 
 
 def least_squares_readout(encoder: TunedEncoder, shard: Shard) -> AffineMap:
@@ -240,7 +228,7 @@ class Build:
         corpus = seen_by(base, [*self.data.train, *examples], RUN)
         encoder = self.pretrained(TEACHER)
         tuned = self.tuned("teacher", replace(base, adapter=encoder), corpus, rehearsed=len(examples))
-        save(self.balanced(self.finished(tuned)), self.path("teacher"))
+        save(balanced(self.finished(tuned), self.dev, log), self.path("teacher"))
 
     @contextmanager
     def shards(self) -> Iterator[TeacherShards]:
@@ -273,8 +261,8 @@ class Build:
         model.provenance["default_teacher"] = "en-large"
         dense_parser = {"parser": without_sparse(model.classifiers["parser"])}
         variants = [replace(model, classifiers=model.classifiers | dense_parser), model]
-        fitted = [self.balanced(pruned_to_fit(variant, MEGABYTES["en"], log)) for variant in variants]
-        self.ship("en", max(fitted, key=self.dev_total))
+        fitted = [self.fitted("en", variant) for variant in variants]
+        self.ship("en", max(fitted, key=lambda variant: dev_total(variant, self.dev)))
 
     def imitator(self) -> None:
         """Tunes the small encoder on the teacher's states and labels, with the treebank among them."""
@@ -306,7 +294,7 @@ class Build:
 
     def en_large(self) -> None:
         model = self.with_base_weights(load(self.path("large")))
-        self.ship("en-large", self.balanced(pruned_to_fit(model, MEGABYTES["en-large"], log)))
+        self.ship("en-large", self.fitted("en-large", model))
 
     def sparse(self) -> None:
         """Trains the sparse model, each task in a process of its own."""
@@ -389,26 +377,9 @@ class Build:
         model.adapter.finish()
         return model
 
-    def balanced(self, model: Model) -> Model:
-        """Scales each task group's sparse weights by the factor that scores best on dev."""
-        frozen = replace(model, adapter=FrozenAdapter(model.adapter))
-        evaluators = {
-            weight: ModelEvaluator(with_sparse_weight(frozen, weight), self.dev) for weight in SPARSE_WEIGHTS
-        }
-        classifiers = dict(model.classifiers)
-        for task_group in word_task_groups(model):
-            totals = {
-                weight: sum(metric.value for metric in task_group.metrics(evaluator))
-                for weight, evaluator in evaluators.items()
-            }
-            log(
-                f"{task_group.title}, by sparse weight: "
-                + ", ".join(f"{w} {m:.2f}" for w, m in totals.items())
-            )
-            best = evaluators[max(totals, key=totals.__getitem__)].model
-            classifiers |= {task.name: best.classifiers[task.name] for task in task_group.tasks}
-        self.on_dev("balanced", replace(frozen, classifiers=classifiers))
-        return replace(model, classifiers=classifiers)
+    def fitted(self, name: str, model: Model) -> Model:
+        """Prunes the sparse weights to the room that this ready model has, and weighs them."""
+        return balanced(pruned_to_fit(model, MEGABYTES[name], log), self.dev, log)
 
     def sparse_path(self, task: Task) -> Path:
         return self.work / f"sparse-{task.name}.weights"
@@ -419,15 +390,11 @@ class Build:
             trained = trainer.train(f"sparse {task.name}", SPARSE_EPOCHS.get(task.name, 2))
             write_container(self.sparse_path(task), {}, trained[task.name].tensors())
 
-    def dev_total(self, model: Model) -> float:
-        return sum(metric.value for metric in ModelEvaluator(model, self.dev).summary())
-
     def on_dev(self, title: str, model: Model) -> None:
-        evaluator = ModelEvaluator(model, self.dev)
-        metrics = evaluator.metrics({key: key for key in ("xpos_accuracy", "las", "sem_f1", "span_f1")})
-        log(f"{title}: " + ", ".join(f"{metric.title} {metric.value:.2f}" for metric in metrics))
+        log(f"{title}: {dev_scores(model, self.dev)}")
 
     def ship(self, name: str, model: Model) -> None:
+        model = with_senses_scaled(model, SENSE_FACTORS[name])
         calibrate(model, self.dev)
         save(model, self.path(name))
         log(f"{name}: {self.path(name).stat().st_size / 1e6:.1f} MB, dev {model.provenance['dev_scores']}")
