@@ -22,7 +22,6 @@ Copy the three models into src/dparse_nlp/models.
 
 import argparse
 import gc
-import math
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -64,6 +63,7 @@ from dparse_nlp.pipeline.model_file import load, save
 from dparse_nlp.training.data import Data
 from dparse_nlp.training.distill.distiller import adaptable_tasks, distill, extended_but_segmenter
 from dparse_nlp.training.distill.imitation import ImitatingAdapter
+from dparse_nlp.training.distill.plan import words_needed
 from dparse_nlp.training.distill.progress import with_time_left
 from dparse_nlp.training.distill.shards import Shard, TeacherShards
 from dparse_nlp.training.distill.sources import resource_sentences, teacher_shards
@@ -103,14 +103,19 @@ LARGE_ON_TEXT = SMALL_ENCODER | {
     "dropout": 0.0,
 }
 LARGE = SMALL_ENCODER | {"epochs": 2, "tuning_rate": 1e-4, "learning_rate": 4e-4}
-# The teacher is slow, so it reads only a sample of the text.
+# The teacher is slow, so it reads only a sample of the text. It has learned this treebank, so its labels can
+# be mixed with the treebank's.
 COMPACT = {
     "blocks": 8,
     "pieces_from": VECTORS,
     "text_words": 4_000_000,
     "passes": 10,
     "batch_words": 2000,
-    "labelled_words": 2_000_000,
+    "labelled_words": 0,
+    "rehearsed_words": 1_200_000,
+    "epochs": 3,
+    "tuning_rate": 1.5e-3,
+    "dropout": 0.05,
 }
 # An example marks one predicate however long it is, so the teacher's time goes to the short ones.
 LONGEST_EXAMPLE = 24
@@ -238,7 +243,7 @@ class Build:
         words = self.config("compact", COMPACT).adapter.text_words
         device = choose_device("auto")
         with teacher_shards(teacher, self.data, run, self.stages, device, most_words=words) as (shards, _):
-            shards.prepare(math.ceil(max(LARGE_WORDS, SPARSE_WORDS) / SHARD_WORDS), run)
+            shards.prepare(range(max(LARGE_WORDS, SPARSE_WORDS) // SHARD_WORDS), run)
             yield shards
 
     def labels(self) -> None:
@@ -252,7 +257,7 @@ class Build:
         config = self.config("compact", COMPACT)
         model = distill(config, self.data, teacher, RUN, self.stages, choose_device("auto"))
         all_words = sum(file["words"] for file in model.provenance["data"] if file["use"] == "unlabeled")
-        text_words = min(all_words, config.adapter.text_words or all_words)
+        text_words = min(all_words, words_needed(config.adapter) or all_words)
         save(replace(model, provenance=self.provenance(teacher, text_words)), self.path("compact"))
 
     def en(self) -> None:

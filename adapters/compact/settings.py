@@ -37,7 +37,7 @@ class CompactSettings(AdapterSettings, frozen=True):
     # A pretrained encoder whose tokenizer and embeddings the student takes in place of the teacher's.
     pieces_from: str = ""
 
-    # Of a longer text, a random sample of about so many words is used. 0 uses all.
+    # Of a longer text, the states are learned on a random sample of about so many words. 0 takes all.
     text_words: Size = 0
     # How often the student reads the text to learn the teacher's states.
     passes: Count = 6
@@ -47,6 +47,8 @@ class CompactSettings(AdapterSettings, frozen=True):
     vector_rate: Rate = 0.003
     # It then learns the teacher's labels of about so many words, once. 0 leaves that out.
     labelled_words: Size = 4_000_000
+    # The labels of about so many further words are mixed into the treebank's epochs, and seen once.
+    rehearsed_words: Size = 0
     # The encoder's peak learning rate when it learns labels: the teacher's, or a treebank's.
     tuning_rate: Rate = 3e-4
     # Whether the table learns then too.

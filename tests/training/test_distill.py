@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from collections import Counter
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
@@ -14,6 +15,7 @@ import pytest
 import torch
 
 from dparse_nlp.adapters import Run
+from dparse_nlp.adapters.compact.settings import CompactSettings
 from dparse_nlp.corpora.io.writer import write
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.errors import DparseError, DparseWarning
@@ -21,7 +23,7 @@ from dparse_nlp.maxent.dense_weights import DenseWeights
 from dparse_nlp.pipeline.container import content_hash
 from dparse_nlp.pipeline.model_file import load, pack, save
 from dparse_nlp.training.data import Data
-from dparse_nlp.training.distill import distiller, progress, states, text
+from dparse_nlp.training.distill import distiller, plan, progress, states, text
 from dparse_nlp.training.distill.imitation import STATE_LOSS_WEIGHT, ImitatingAdapter
 from dparse_nlp.training.distill.optimizers import RowRmsProp, orthogonalized
 from dparse_nlp.training.distill.shards import Shard, TeacherShards
@@ -41,7 +43,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the teacher's .* differ")
 def small_shards():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "SHARD_WORDS", 250)
-        patch.setattr(distiller, "SHARD_WORDS", 250)
+        patch.setattr(plan, "SHARD_WORDS", 250)
         patch.setattr(distiller, "_SHARDS_PER_PART", 2)
         yield
 
@@ -246,6 +248,36 @@ def test_a_run_that_is_killed_in_each_stage_ends_with_the_same_model(
     # Another student shares the teacher's work.
     wider = distilled({"compact.width": 64, "seed": 2, "compact.labelled_words": 0}, stages=stages)
     assert wider.adapter.encode([["word"]]).shape == (1, 64)
+
+
+@pytest.mark.parametrize(
+    ("text_words", "shard_count", "expected"),
+    [
+        (500, 6, ([0, 1], [2, 3, 4], [5])),
+        (500, 4, ([0, 1], [2, 3, 0], [1])),
+        (0, 4, ([0, 1, 2, 3], [0, 1, 2], [3])),
+        (500, 1, ([0], [0], [0])),
+    ],
+)
+def test_each_stage_reads_new_text_while_there_is_some(text_words, shard_count, expected):
+    settings = CompactSettings(text_words=text_words, labelled_words=501, rehearsed_words=250)
+    assert plan.words_needed(settings) == (1500 if text_words else 0)
+    assert plan.ShardPlan.of(settings, shard_count) == expected
+
+
+def test_rehearsed_words_are_seen_once_among_the_treebanks_epochs(distilled, little, monkeypatch):
+    seen = Counter()
+    encode = ImitatingAdapter.encode
+
+    def counting(self, sentences, training=False):
+        seen.update(tuple(words) for words in sentences if training)
+        return encode(self, sentences, training)
+
+    monkeypatch.setattr(ImitatingAdapter, "encode", counting)
+    distilled({"compact.labelled_words": 0, "compact.rehearsed_words": 10**6, "compact.epochs": 2})
+    gold, unlabeled = (Counter(tuple(own.forms) for own in part) for part in (little.train, little.unlabeled))
+    # The teacher labels the treebank's words too.
+    assert seen == gold + gold + gold + unlabeled
 
 
 def test_a_frozen_encoder_teaches_too(distilled, little, quick_config, small_settings):

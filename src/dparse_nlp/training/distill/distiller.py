@@ -1,6 +1,5 @@
 """The stages of distilling: the teacher's states, its labels, and then the treebank."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,6 +17,7 @@ from dparse_nlp.adapters.encoder.settings import EncoderSettings
 from dparse_nlp.adapters.encoder.tuned import TunedEncoder
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.components.component import Metric
+from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.task import Task
 from dparse_nlp.features.words import Batch
 from dparse_nlp.kernels.jit import Array
@@ -29,13 +29,13 @@ from dparse_nlp.srl.examples import has_frames
 from dparse_nlp.training.data import Data, checksum
 from dparse_nlp.training.distill.checks import check_distilling
 from dparse_nlp.training.distill.imitation import ImitatingAdapter
+from dparse_nlp.training.distill.plan import ShardPlan, words_needed
 from dparse_nlp.training.distill.progress import timed, with_time_left
 from dparse_nlp.training.distill.shards import TeacherShards
 from dparse_nlp.training.distill.sources import resource_sentences, teacher_shards
 from dparse_nlp.training.distill.states import StateLearner
 from dparse_nlp.training.distill.student import new_weights
 from dparse_nlp.training.distill.targets import AffineMap
-from dparse_nlp.training.distill.text import SHARD_WORDS
 from dparse_nlp.training.evaluator import ModelEvaluator
 from dparse_nlp.training.fine_tuning import extended, seen_by
 from dparse_nlp.training.pipeline import with_sparse_weight
@@ -49,7 +49,7 @@ _SHARDS_PER_PART = 5
 _COUNTED_SHARDS = 40
 _LABELS_TITLE = "learning the teacher's labels"
 # The settings that a stage does not depend on, so that a run that changes one can reuse it.
-_NOT_OF_LABELS = ("checkpoint_minutes", "epochs", "labelled_words", "sparse_weight")
+_NOT_OF_LABELS = ("checkpoint_minutes", "epochs", "labelled_words", "rehearsed_words", "sparse_weight")
 _NOT_OF_STATES = (*_NOT_OF_LABELS, "dropout", "learning_rate", "tuning_rate", "tune_table", "dense_only")
 
 
@@ -60,7 +60,7 @@ def distill(config: Config, data: Data, teacher: Model, run: Run, stages: Stages
     core = config.core
     if core.no_srl or not (core.teaching.roles or has_frames(data.train)):
         teacher = _without_roles(teacher)
-    most_words = cast(CompactSettings, config.adapter).text_words
+    most_words = words_needed(cast(CompactSettings, config.adapter))
     share = core.teaching.teacher_share
     with teacher_shards(teacher, data, run, stages, device, share, most_words) as (shards, files):
         model = Distiller(config, data, shards, run, device).train()
@@ -88,28 +88,32 @@ class Distiller:
         )
         own = {name: getattr(config.core, name) for name in ("adapter", "seed", "no_srl", "teaching")}
         self.config = Config(structs.replace(teacher.config.core, **own), self.settings)
+        self.plan = ShardPlan.of(self.settings, len(shards))
         # A hash of all that went into the stages so far.
-        self._key = fingerprint(shards.key, code_version(Distiller), run.seed, device)
+        self._key = fingerprint(shards.key(self.plan.states), code_version(Distiller), run.seed, device)
 
     def train(self) -> Model:
-        labelled_shards = min(len(self.shards), math.ceil(self.settings.labelled_words / SHARD_WORDS))
-        self.shards.prepare(max(labelled_shards, int(self._needs_rehearsal())), self.run)
+        labelled = self.plan.labels
+        rehearsed = self.plan.rehearsed or ([0] if self._needs_rehearsal() else [])
+        self.shards.prepare({*labelled, *rehearsed}, self.run)
         # NumPy's BLAS threads would spin while PyTorch's work, and the other way round.
         with threadpool_limits(1, "blas"):
             model, readout = self._with_states()
             self._log_scores("after the teacher's states", model)
-            starts = range(0, labelled_shards, _SHARDS_PER_PART)
+            starts = range(0, len(labelled), _SHARDS_PER_PART)
             for part, start in enumerate(timed(starts, len(starts), _LABELS_TITLE, self.run.log), 1):
-                chosen = range(start, min(start + _SHARDS_PER_PART, labelled_shards))
+                chosen = labelled[start : start + _SHARDS_PER_PART]
                 title = f"{_LABELS_TITLE}, part {part}/{len(starts)}"
                 work = partial(self._learn_labels, model, readout, chosen, title)
-                model = self._model_stage(f"adapted-text-{part}", list(chosen), work)
-            if labelled_shards:
+                model = self._model_stage(f"adapted-text-{part}", self.shards.key(chosen), work)
+            if labelled:
                 self._log_scores("after the teacher's labels", model)
             if self.settings.epochs:
                 resources = [file["sha256"] for file in self.data.files if "words" not in file]
                 gold = checksum(self.data.train), checksum(self.data.dev), resources, self.settings.epochs
-                model = self._model_stage("adapted-treebank", gold, partial(self._learn_treebank, model))
+                inputs = gold, self.shards.key(rehearsed), self.settings.rehearsed_words
+                work = partial(self._learn_treebank, model, readout, rehearsed)
+                model = self._model_stage("adapted-treebank", inputs, work)
         model.adapter.finish()
         return with_sparse_weight(replace(model, config=self.config), self.settings.sparse_weight)
 
@@ -148,9 +152,10 @@ class Distiller:
         ), readout
 
     def _learn_states(self) -> Tensors:
-        counted = map(self.shards.sentences, range(min(len(self.shards), _COUNTED_SHARDS)))
+        counted = map(self.shards.sentences, self.plan.states[:_COUNTED_SHARDS])
         start = new_weights(self.settings, *self._piece_embeddings(), chain.from_iterable(counted))
-        weights, readout = StateLearner(start, self.shards, self.settings, self.device).train(self.run)
+        learner = StateLearner(start, self.shards, self.settings, self.device)
+        weights, readout = learner.train(len(self.plan.states), self.run)
         return prefixed(weights.tensors(), "adapter.") | prefixed(readout._asdict(), "readout.")
 
     def _piece_embeddings(self) -> tuple[bytes, Array]:
@@ -161,12 +166,18 @@ class Distiller:
         encoder.pretrain([], [], Run())
         return encoder.piece_embeddings()
 
-    def _learn_labels(self, model: Model, readout: AffineMap, chosen: range, title: str) -> Model:
-        corpus = seen_by(model, [own for shard in chosen for own in self.shards.labels(shard)], self.run)
+    def _learn_labels(self, model: Model, readout: AffineMap, chosen: Sequence[int], title: str) -> Model:
+        corpus = seen_by(model, self._labels(chosen), self.run)
         corpus.domains[:] = 1
-        imitating = ImitatingAdapter(model.adapter, readout, [self.shards.states(shard) for shard in chosen])
+        imitating = self._imitating(model, readout, chosen)
         trainer = Trainer(adaptable_tasks(model), corpus, imitating, self.run, WarmStart(model.classifiers))
         return replace(model, classifiers=model.classifiers | trainer.train(title, epochs=1))
+
+    def _labels(self, chosen: Sequence[int]) -> list[Sentence]:
+        return [sentence for shard in chosen for sentence in self.shards.labels(shard)]
+
+    def _imitating(self, model: Model, readout: AffineMap, chosen: Sequence[int]) -> ImitatingAdapter:
+        return ImitatingAdapter(model.adapter, readout, [self.shards.states(shard) for shard in chosen])
 
     def _needs_rehearsal(self) -> bool:
         """Whether the treebank lacks one of the student's layers, which tuning on it alone would spoil."""
@@ -174,22 +185,25 @@ class Distiller:
         gold = LayerSet.of_treebank(self.data.train, adds_roles=False)
         return bool(own.layers - gold.layers) or own.has_spans > gold.has_spans
 
-    def _learn_treebank(self, model: Model) -> Model:
+    def _learn_treebank(self, model: Model, readout: AffineMap, rehearsed: Sequence[int]) -> Model:
         gold = self.data.train
-        rehearsed = self.shards.labels(0)[: len(gold)] if self._needs_rehearsal() else []
-        corpus = seen_by(model, [*gold, *rehearsed], self.run)
-        corpus.domains[len(gold) :] = 1
+        corpus = seen_by(model, gold, self.run)
         model = extended_but_segmenter(model, corpus)
         model.adapted = frozenset(task.name for task in adaptable_tasks(model))
-        if examples := resource_sentences(model, self.data):
-            corpus = Batch.join([corpus, seen_by(model, examples, self.run)])
+        text = self._labels(rehearsed)
+        if not self.settings.rehearsed_words:
+            # Enough to keep the other layers. More would outweigh the treebank's conventions.
+            text = text[: len(gold) * self.settings.epochs]
+        if seen_once := [*resource_sentences(model, self.data), *text]:
+            corpus = Batch.join([corpus, seen_by(model, seen_once, self.run)])
+            corpus.domains[len(gold) :] = 1
 
         def evaluate(classifiers: Classifiers) -> list[Metric]:
             return self._scores(replace(model, classifiers=model.classifiers | classifiers))
 
-        trainer = Trainer(
-            adaptable_tasks(model), corpus, model.adapter, self.run, WarmStart(model.classifiers)
-        )
+        imitating = self._imitating(model, readout, rehearsed)
+        start = WarmStart(model.classifiers, rehearsed=len(seen_once))
+        trainer = Trainer(adaptable_tasks(model), corpus, imitating, self.run, start)
         trained = trainer.train(
             "learning the treebank", self.settings.epochs, evaluate if self.data.dev else None
         )

@@ -1,5 +1,6 @@
 """The teacher's states and labels of the text, which are worked out once and kept on disk."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -61,12 +62,15 @@ class TeacherShards:
         self.space = self._target_space(teacher_key)
         space_key = content_hash({}, self.space.tensors())
         self._keys = [fingerprint(teacher_key, space_key, self.sentences(own)) for own in range(len(self))]
-        self.key = fingerprint(self._keys, share)
         # What this run wrote is read back, also where it may not reuse what others did.
         self._written = stages._replace(resume=True, clock=Clock())
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def key(self, chosen: Sequence[int]) -> str:
+        """Returns a hash of all that went into these shards."""
+        return fingerprint([self._keys[shard] for shard in chosen], self._share)
 
     def sentences(self, shard: int) -> list[list[str]]:
         return self._text.read(self._numbers[shard])
@@ -98,18 +102,18 @@ class TeacherShards:
     def _key_of_labels(self, shard: int) -> str:
         return fingerprint(self._keys[shard], self._share)
 
-    def prepare(self, labelled_shards: int, run: Run) -> None:
-        """Has the teacher encode each shard that is not on disk yet, and label the first so many."""
+    def prepare(self, labelled: Collection[int], run: Run) -> None:
+        """Has the teacher encode each shard that is not on disk yet, and label the `labelled` ones."""
         due = [
             shard
             for shard, key in enumerate(self._keys)
             if not self.stages.has("states", key)
-            or (shard < labelled_shards and not self.stages.has("labels", self._key_of_labels(shard)))
+            or (shard in labelled and not self.stages.has("labels", self._key_of_labels(shard)))
         ]
         if len(due) < len(self):
             run.log(f"the teacher's states: resumed with {len(self) - len(due):,} of {len(self):,} shards")
         for shard in run.track(due, "the teacher reads the text"):
-            self._write(shard, is_labelled=shard < labelled_shards)
+            self._write(shard, is_labelled=shard in labelled)
 
     def _write(self, shard: int, is_labelled: bool) -> None:
         started = self.stages.clock.now()

@@ -83,9 +83,8 @@ class StateLearner:
         # All that changes and that Adam does not save.
         self._changing: list[Tensor] = [self._table, *matrices, *self._muon.state, *self._rms_prop.state]
 
-    def train(self, run: Run) -> tuple[CompactWeights, AffineMap]:
-        """Returns the student's weights, and the map from its states to the targets."""
-        shard_count = len(self._shards)
+    def train(self, shard_count: int, run: Run) -> tuple[CompactWeights, AffineMap]:
+        """Learns the first so many shards. Returns the weights, and the map from states to targets."""
         rng = np.random.default_rng(run.seed)
         order = np.concatenate([rng.permutation(shard_count) for _ in range(self._settings.passes)])
         first = self._restore(run)
