@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from dparse_nlp.cli import main
 from dparse_nlp.experiment.recipe import Recipe
 from dparse_nlp.pipeline.config import Config, Entry, core_defaults, leaves
 from dparse_nlp.pipeline.config_text import read_config
+from dparse_nlp.pipeline.model_file import save
 from dparse_nlp.settings import ClassifierSettings
 
 ROOT = Path(__file__).parents[1]
@@ -58,12 +60,16 @@ def blocks(page, language):
         ("README.md", "This was the bundled sample", "*.dparse"),
         ("docs/first-parse.md", blocks("docs/first-parse.md", "text")[0], "memo.html"),
         ("docs/training.md", "LAS", "news.dparse"),
-        ("docs/adapting.md", "not accuracy", "better.dparse"),
+        ("docs/adapting.md", "not accuracy", "stories.dparse"),
     ],
     ids=["README", "first-parse", "training", "adapting"],
 )
-def test_the_commands_run(page, printed, written, tmp_path, sample):
+def test_the_commands_run(page, printed, written, tmp_path, sample, model):
     """All but the installing itself, which CI and the wheel's test cover."""
+    if page == "docs/adapting.md":
+        # Tuning the ready models takes minutes. A file of the same name stands in for each.
+        save(replace(model, provenance={"default_teacher": "en-large"}), tmp_path / "en")
+        save(model, tmp_path / "en-large")
     (tmp_path / "corpora").symlink_to(sample.parent)
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if "pytest" not in line]
     script = "\n".join(line.rpartition("&& .venv/bin/")[2] for line in lines if not line.startswith("source"))

@@ -1,28 +1,39 @@
 """The models in the wheel. Their accuracy on real text is for bin/benchmark_english.py."""
 
-import os
 import shutil
 import subprocess
 import sys
+import zlib
+from pathlib import Path
 
 import pytest
 
 import dparse_nlp
+from dparse_nlp.pipeline.model_file import load, ready_models
 from dparse_nlp.pipeline.model_file import model_path as path_of
-from dparse_nlp.pipeline.model_file import ready_models
 
 TEXT = "The bank didn't turn down our application. She gave the keys to her brother on Monday."
 
 
-@pytest.fixture(scope="module", params=["en", "en-fast"])
+@pytest.fixture(scope="module", params=["en", "en-large", "en-fast"])
 def ready(request):
     return dparse_nlp.load(request.param)
 
 
-def test_there_are_two_that_fit_into_the_wheel_and_en_is_the_default():
-    assert ready_models() == ["en", "en-fast"]
-    assert sum(os.path.getsize(path_of(name)) for name in ready_models()) < 95e6
+def test_there_are_three_that_fit_into_the_wheel_and_en_is_the_default():
+    assert ready_models() == ["en", "en-fast", "en-large"]
+    zipped = [zlib.compress(Path(path_of(name)).read_bytes(), level=1) for name in ready_models()]
+    assert sum(map(len, zipped)) < 95e6
     assert path_of() == path_of("en")
+
+
+@pytest.mark.parametrize(
+    ("name", "adapter", "teacher"),
+    [("en", "compact", "en-large"), ("en-large", "encoder", None), ("en-fast", "raw", "en-large")],
+)
+def test_the_large_one_teaches_the_others(name, adapter, teacher):
+    model = load(name)
+    assert (model.config.core.adapter, model.provenance.get("default_teacher")) == (adapter, teacher)
 
 
 def test_a_file_of_the_same_name_wins(model_path, tmp_path, monkeypatch, dparse):
@@ -71,8 +82,8 @@ def test_a_parse_does_not_depend_on_its_neighbours(ready, sample):
     assert [s.to_conllu().serialize() for s in alone] == [s.to_conllu().serialize() for s in together]
 
 
-def test_the_default_parses_without_torch_or_transformers():
+def test_the_default_parses_without_torch_transformers_or_onnx_runtime():
     code = "import sys, dparse_nlp; dparse_nlp.load()('It rained.'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "onnxruntime" in modules.split()
-    assert not {"torch", "transformers"} & set(modules.split())
+    assert "dparse_nlp.adapters.compact.runtime" in modules.split()
+    assert not {"torch", "transformers", "onnxruntime"} & set(modules.split())

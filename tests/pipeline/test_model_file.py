@@ -155,6 +155,17 @@ FAULTS = {
 }
 
 
+@pytest.mark.parametrize(
+    ("version", "named", "meant"),
+    [(1, "en", "en-large"), (2, "en", "en-large"), (2, "de", "de"), (3, "en", "en")],
+)
+def test_the_teacher_en_of_an_earlier_format_is_en_large(version, named, meant, tmp_path):
+    metadata, tensors = read_container(FORMAT_1.with_name(f"format-{version}") / "raw.dparse")
+    metadata["provenance"]["default_teacher"] = named
+    write_container(tmp_path / "stored", metadata, tensors)
+    assert load(tmp_path / "stored").provenance["default_teacher"] == meant
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_parts_that_do_not_fit_are_refused_though_the_hash_is_right(fault, tmp_path):
     metadata, tensors = read_container(FORMAT_1 / "dbn.dparse")

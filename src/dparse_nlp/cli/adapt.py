@@ -19,7 +19,7 @@ from dparse_nlp.training.data import Data
 @click.option("-m", "--model", "model_name", metavar="MODEL", help="The model to start from.  [default: en]")
 @click.option("--unlabeled", metavar="PATH", multiple=True, help="Text of your domain. Repeatable.")
 @click.option("--corrected", metavar="FILE", multiple=True, help="Parses that you corrected. Repeatable.")
-@click.option("--teacher", metavar="MODEL", help="Labels the text.  [default: en for en-fast, else none]")
+@click.option("--teacher", metavar="MODEL", help="Labels the text.  [default: en-large for en and en-fast]")
 @click.option(
     "--layers",
     metavar="trees,upos",
@@ -51,8 +51,8 @@ def command(
 
     \b
     Examples:
-      dparse adapt -m en-fast --unlabeled papers.txt -o papers.dparse
-      dparse adapt -m papers.dparse --corrected corrected.conllu -o better.dparse
+      dparse adapt --corrected corrected.conllu --unlabeled papers.txt -o papers.dparse
+      dparse adapt -m papers.dparse --corrected more.conllu -o better.dparse
     """
     models = [model_path(model_name), teacher and model_path(teacher)]
     require_output(output, [*models, *unlabeled, *corrected, *dev, *rehearsal])

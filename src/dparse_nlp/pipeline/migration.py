@@ -6,8 +6,10 @@ from dparse_nlp.pipeline.container import Tensors, section
 
 
 def migrated(metadata: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
-    if metadata["format_version"] == 1:
-        return _from_format_1(metadata, tensors)
+    if metadata["format_version"] <= 1:
+        metadata = _from_format_1(metadata, tensors)
+    if metadata["format_version"] <= 2:
+        metadata = _from_format_2(metadata)
     return metadata
 
 
@@ -19,3 +21,11 @@ def _from_format_1(metadata: dict[str, Any], tensors: Tensors) -> dict[str, Any]
     if "srl" in metadata:
         components.append("srl")
     return {**metadata, "components": components, "beam": {}}
+
+
+def _from_format_2(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Renames the teacher. `en` was then the most accurate ready model, which `en-large` is now."""
+    provenance = metadata["provenance"]
+    if provenance.get("default_teacher") == "en":
+        return {**metadata, "provenance": {**provenance, "default_teacher": "en-large"}}
+    return metadata

@@ -128,7 +128,7 @@ def check(config: Config, data: Data, *, taught: bool) -> None:
     if not (taught or has_trees):
         raise DparseError(
             f"{data.train[0].place}: the training data has no dependency trees; take them from a model "
-            "with --teacher en, or teach a ready model these roles with `dparse adapt --corrected`"
+            "with --teacher en-large, or teach a ready model these roles with `dparse adapt --corrected`"
         )
     has_labelled_text = (taught and data.has_text) or core.teaching.self_train
     needs_text = {

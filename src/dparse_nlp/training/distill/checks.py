@@ -14,7 +14,7 @@ from dparse_nlp.training.data import Data
 from dparse_nlp.training.pseudo_labels import LayerSet
 
 _HOW_TO_GET_A_TEACHER = (
-    "name one with --teacher: `en` for English, or a model that `dparse train --adapter encoder` wrote"
+    "name one with --teacher: `en-large` for English, or a model that `dparse train --adapter encoder` wrote"
 )
 NEEDS_TEACHER = (
     f"--adapter compact learns from a larger model's analysis of raw text; {_HOW_TO_GET_A_TEACHER}. "
