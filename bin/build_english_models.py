@@ -112,7 +112,7 @@ COMPACT = {
     "passes": 10,
     "batch_words": 2000,
     "labelled_words": 0,
-    "rehearsed_words": 1_200_000,
+    "rehearsed_words": 2_000_000,
     "epochs": 3,
     "tuning_rate": 1.5e-3,
     "dropout": 0.05,
@@ -130,7 +130,8 @@ SENSE_FACTORS = {"en": 0.45, "en-large": 0.45, "en-fast": 1.0}
 SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
 SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned until the files have these sizes, so that the wheel stays under 100 MB.
-MEGABYTES = {"en": 23, "en-large": 46, "en-fast": 30}
+# It compresses them by a fifth.
+MEGABYTES = {"en": 24, "en-large": 47, "en-fast": 33}
 
 # `sparse` sees the treebank so many times an epoch.
 TREEBANK_REPEATS = 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,11 +70,6 @@ class Classifier:
         weights = aligned_rows(len(kept), classes, np.int8)
         weights[:] = rows[kept]
         return cls(classes, FeatureIndex(features[kept]), weights, scale)
-
-    def pruned(self, threshold: float) -> Classifier:
-        """Returns a copy without the sparse weights below the threshold."""
-        rows = self.weights * (np.abs(self.weights) >= math.ceil(threshold / self.scale))
-        return replace(self.of_rows(self.classes, self.index.features, rows, self.scale), dense=self.dense)
 
     def widened(self, classes: int) -> Classifier:
         """Returns a copy with further classes after its own, which have no weights."""
