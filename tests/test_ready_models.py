@@ -68,6 +68,14 @@ def test_it_gives_every_layer(ready):
     assert frame.arguments[2].meaning == "entity given to"
 
 
+def test_a_common_verb_beats_a_rare_one_that_the_lexicon_lists(ready):
+    parsed = ready("The birds were singing. He was swinging the bat.")
+    assert [sentence.words[index].lemma for sentence, index in zip(parsed, (3, 2), strict=True)] == [
+        "sing",
+        "swing",
+    ]
+
+
 @pytest.mark.parametrize("options", [{"beam": 4}, {"keep": ["tags"]}, {"keep": ["tags", "trees"]}], ids=str)
 def test_it_takes_the_options_of_any_model(ready, options):
     parsed = ready(TEXT)

@@ -40,6 +40,8 @@ TEMPLATES = """
 WRONG, RIGHT = range(2)
 # A known word gains these log-odds, on top of what was learned: a small treebank cannot teach its worth.
 _KNOWN_BONUS = 8.0
+# A lexicon also lists rare words, so one that the treebank uses gains more: `sing` beats `singe`.
+_COMMON_BONUS = 1.0
 # An edit is rare if another candidate's support has this many more binary digits.
 _RARE_EDIT_BITS = 6
 # A word of the treebank stands in for a new one about this often in an epoch, however frequent it is.
@@ -57,16 +59,18 @@ def has_usable_lemmas(batch: Batch, from_models: bool) -> Array:
     return counts
 
 
-def _is_favoured(facts: Array, firsts: Array) -> Array:
-    """Whether each candidate is a known word, unless only by a rare edit, as `duo` is for `DUI`.
+def _bonuses(facts: Array, firsts: Array) -> Array:
+    """The log-odds that each candidate gains as a known word, unless by a rare edit, as `duo` is for `DUI`.
 
     `firsts` has the first row of each word.
     """
-    is_known = np.maximum(facts[:, _ATTESTED], facts[:, _LISTED]) >= IN_THIS_CLASS
+    is_attested = facts[:, _ATTESTED] >= IN_THIS_CLASS
+    is_listed = facts[:, _LISTED] >= IN_THIS_CLASS
     support = facts[:, _SUPPORT]
     best_support = np.repeat(np.maximum.reduceat(support, firsts), np.diff(firsts, append=len(facts)))
-    is_favoured: Array = is_known & (support > best_support - _RARE_EDIT_BITS)
-    return is_favoured
+    bonuses: Array = _KNOWN_BONUS * (is_attested | is_listed) + _COMMON_BONUS * (is_attested & is_listed)
+    bonuses[support <= best_support - _RARE_EDIT_BITS] = 0
+    return bonuses
 
 
 class LemmaTask:
@@ -118,7 +122,7 @@ class LemmaTask:
         scores = scorer(samples)
         word_of_row = samples.anchors[:, 0]
         firsts = np.searchsorted(word_of_row, words)
-        log_odds = scores[:, RIGHT] - scores[:, WRONG] + _KNOWN_BONUS * _is_favoured(facts, firsts)
+        log_odds = scores[:, RIGHT] - scores[:, WRONG] + _bonuses(facts, firsts)
         best_first = np.lexsort((-log_odds, word_of_row))
         for word, choice, best in zip(words, choices, (best_first[firsts] - firsts).tolist(), strict=True):
             lemmas[word] = choice.lemmas[best]
