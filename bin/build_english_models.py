@@ -10,7 +10,7 @@ that is there, so the same command resumes a build. The steps, of which `--only`
     teacher   a tuned encoder
     labels    the teacher's states of all the text, and its labels of a part
     compact   a compact encoder, distilled from the teacher
-    en        that, with the base model's largest weights beside it
+    en        that, with sparse weights beside it: the base model's, of which the roles' also learn the labels
     imitator  e5-small-v2, tuned on the teacher's states and labels
     large     that, tuned on the treebank
     en-large  that, with the base model's largest weights beside it
@@ -32,13 +32,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import torch
-from english_balancing import balanced, dev_scores, dev_total, with_senses_scaled
-from english_pruning import pruned_to_fit, without_sparse
+from english_balancing import balanced, dev_scores, with_senses_scaled
+from english_pruning import pruned_to_fit
 from english_text import TEXT_FOLDERS, retyped, text_files
 from threadpoolctl import threadpool_limits
 
@@ -47,6 +48,7 @@ from dparse_nlp.adapters.encoder.settings import EncoderSettings
 from dparse_nlp.adapters.encoder.tuned import TunedEncoder
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.raw import RAW
+from dparse_nlp.adapters.state_cache import FrozenAdapter
 from dparse_nlp.corpora.io.files import atomic_path, make_folder
 from dparse_nlp.corpora.io.writer import write
 from dparse_nlp.corpora.reader import read
@@ -125,13 +127,17 @@ SPARSE_WORDS = 3_000_000
 
 # A classifier that has learned a teacher's labels is too sure of the common senses. Its scores are scaled by
 # these, so that the word vectors can outweigh it.
-SENSE_FACTORS = {"en": 0.45, "en-large": 0.45, "en-fast": 1.0}
+SENSE_FACTORS = {"en": 0.55, "en-large": 0.45, "en-fast": 1.0}
+# Of `en`'s sparse weights, only these gain from the teacher's labels.
+TAUGHT_ROLES = ("verb_roles", "other_roles", "spans")
+ROLE_SENTENCES = 90_000
+ROLE_LEARNING = {"min_count": 3, "feature_dropout": 0.15, "margin": 3}
 # By task. The others have two.
 SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
 SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned until the files have these sizes, so that the wheel stays under 100 MB.
-# It compresses them by a fifth.
-MEGABYTES = {"en": 24, "en-large": 47, "en-fast": 33}
+# It compresses them by a quarter.
+MEGABYTES = {"en": 30, "en-large": 52, "en-fast": 33}
 
 # `sparse` sees the treebank so many times an epoch.
 TREEBANK_REPEATS = 2
@@ -262,13 +268,20 @@ class Build:
         save(replace(model, provenance=self.provenance(teacher, text_words)), self.path("compact"))
 
     def en(self) -> None:
-        """Builds `en` with and without the parser's sparse weights, whose room the roles can use."""
-        model = self.with_base_weights(load(self.path("compact")))
+        model = self.with_taught_roles(self.fitted("en", load(self.path("compact"))))
+        model = pruned_to_fit(model, MEGABYTES["en"], log)
         model.provenance["default_teacher"] = "en-large"
-        dense_parser = {"parser": without_sparse(model.classifiers["parser"])}
-        variants = [replace(model, classifiers=model.classifiers | dense_parser), model]
-        fitted = [self.fitted("en", variant) for variant in variants]
-        self.ship("en", max(fitted, key=lambda variant: dev_total(variant, self.dev)))
+        self.ship("en", model)
+
+    def with_taught_roles(self, model: Model) -> Model:
+        """Has the sparse weights of the roles learn what the dense ones miss of the teacher's labels."""
+        corpus = seen_by(model, list(islice(read(self.path("labels")), ROLE_SENTENCES)), RUN)
+        corpus.domains[:] = 1
+        tasks = [task for task in model.tasks if task.name in TAUGHT_ROLES]
+        start = WarmStart(model.classifiers, ROLE_LEARNING, inertia=2.0, tunes_dense=False)
+        trainer = Trainer(tasks, corpus, FrozenAdapter(model.adapter), with_time_left(RUN), start)
+        trained = trainer.train("roles", epochs=1)
+        return replace(model, classifiers=model.classifiers | trained)
 
     def imitator(self) -> None:
         """Tunes the small encoder on the teacher's states and labels, with the treebank among them."""
@@ -299,8 +312,7 @@ class Build:
         save(model, self.path("large"))
 
     def en_large(self) -> None:
-        model = self.with_base_weights(load(self.path("large")))
-        self.ship("en-large", self.fitted("en-large", model))
+        self.ship("en-large", self.fitted("en-large", load(self.path("large"))))
 
     def sparse(self) -> None:
         """Trains the sparse model, each task in a process of its own."""
@@ -384,8 +396,9 @@ class Build:
         return model
 
     def fitted(self, name: str, model: Model) -> Model:
-        """Prunes the sparse weights to the room that this ready model has, and weighs them."""
-        return balanced(pruned_to_fit(model, MEGABYTES[name], log), self.dev, log)
+        """Adds the base model's sparse weights, weighs them, and prunes them to this ready model's room."""
+        weighed = balanced(self.with_base_weights(model), self.dev, log)
+        return pruned_to_fit(weighed, MEGABYTES[name], log)
 
     def sparse_path(self, task: Task) -> Path:
         return self.work / f"sparse-{task.name}.weights"

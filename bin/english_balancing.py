@@ -45,9 +45,5 @@ def with_senses_scaled(model: Model, factor: float) -> Model:
     return replace(model, classifiers=model.classifiers | {"senses": scaled})
 
 
-def dev_total(model: Model, dev: Sequence[Sentence]) -> float:
-    return sum(metric.value for metric in ModelEvaluator(model, dev).summary())
-
-
 def dev_scores(model: Model, dev: Sequence[Sentence]) -> str:
     return format_metrics(ModelEvaluator(model, dev).metrics({key: key for key in REPORTED}))
