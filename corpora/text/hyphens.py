@@ -69,6 +69,10 @@ def _is_broken(left: str, right: str, expects_hyphen: bool, vocabulary: Vocabula
     if len(right) > _SHORTEST_PART and vocabulary.is_frequent(left) and vocabulary.is_frequent(right):
         return _is_established(word, vocabulary)  # Web text has `fulltime` now and then.
     if vocabulary.knows(word):
+        # A teacher's text has `builtin` and `inlaw` now and then.
+        is_compound = expects_hyphen or vocabulary.usual_tag(right) == "ADP"
+        if is_compound and vocabulary.is_frequent(left) and vocabulary.is_frequent(right):
+            return vocabulary.is_frequent(word) or vocabulary.is_listed(word)
         return _is_established(word, vocabulary) or not vocabulary.knows(f"{left}-{right}")
     if word.isupper():
         return _is_inflected(word, len(left) + 2, vocabulary)
