@@ -1,6 +1,6 @@
 """Prints the scores of the ready models' card.
 
-    python bin/benchmark_english.py DATA en en-fast
+    python bin/benchmark_english.py DATA en en-large en-fast
 
 DATA has the folders `english` and `gum`, and may have `masc`. A model is a name or a path.
 """

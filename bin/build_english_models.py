@@ -136,8 +136,8 @@ ROLE_LEARNING = {"min_count": 3, "feature_dropout": 0.15, "margin": 3}
 SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
 SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
 # The sparse weights are pruned until the files have these sizes, so that the wheel stays under 100 MB.
-# It compresses them by a quarter.
-MEGABYTES = {"en": 30, "en-large": 52, "en-fast": 33}
+# It compresses them by a fifth.
+MEGABYTES = {"en": 30, "en-large": 57, "en-fast": 33}
 
 # `sparse` sees the treebank so many times an epoch.
 TREEBANK_REPEATS = 2

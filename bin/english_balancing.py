@@ -11,7 +11,8 @@ from dparse_nlp.training.pipeline import with_sparse_weight
 from dparse_nlp.training.trainer import format_metrics
 
 # The weights of the sparse part beside the dense one, of which dev chooses one for each task group.
-SPARSE_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0)
+# With less than the first, pruning would leave nothing of it.
+SPARSE_WEIGHTS = (0.3, 0.5, 0.7, 1.0)
 REPORTED = ("xpos_accuracy", "las", "sem_f1", "span_f1", "roleset_accuracy")
 
 

@@ -43,7 +43,7 @@ REMAINING = COLUMN["remaining"]
 ROOT = -2
 NO_WORD = -1
 
-CACHED_TYPES = 1 << 16
+CACHED_TYPES = 1 << 15
 _END_ROWS = hash_texts(["\troot", "\tnone"])[:, None]
 
 

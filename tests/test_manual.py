@@ -60,7 +60,7 @@ def blocks(page, language):
         ("README.md", "This was the bundled sample", "*.dparse"),
         ("docs/first-parse.md", blocks("docs/first-parse.md", "text")[0], "memo.html"),
         ("docs/training.md", "LAS", "news.dparse"),
-        ("docs/adapting.md", "not accuracy", "stories.dparse"),
+        ("docs/adapting.md", "Scores on the corrections", "stories.dparse"),
     ],
     ids=["README", "first-parse", "training", "adapting"],
 )

@@ -12,7 +12,7 @@ import dparse_nlp
 from dparse_nlp.pipeline.model_file import load, ready_models
 from dparse_nlp.pipeline.model_file import model_path as path_of
 
-TEXT = "The bank didn't turn down our application. She gave the keys to her brother on Monday."
+TEXT = "The bank didn't turn down our application. On Monday she gave the keys to her brother."
 
 
 @pytest.fixture(scope="module", params=["en", "en-large", "en-fast"])
@@ -60,12 +60,12 @@ def test_it_gives_every_layer(ready):
     (frame,) = second.frames
     assert (frame.predicate.lemma, frame.predicate.feats["Tense"]) == ("give", "Past")
     assert [(argument.role, argument.text) for argument in frame.arguments] == [
-        ("ARG0", "She"),
+        ("ARGM-TMP", "On Monday"),
+        ("ARG0", "she"),
         ("ARG1", "the keys"),
         ("ARG2", "to her brother"),
-        ("ARGM-TMP", "on Monday"),
     ]
-    assert frame.arguments[2].meaning == "entity given to"
+    assert frame.arguments[3].meaning == "entity given to"
 
 
 def test_a_common_verb_beats_a_rare_one_that_the_lexicon_lists(ready):

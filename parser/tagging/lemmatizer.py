@@ -47,7 +47,7 @@ _RARE_EDIT_BITS = 6
 # A word of the treebank stands in for a new one about this often in an epoch, however frequent it is.
 _HELD_OUT_PER_EPOCH = 2
 # Training goes over the same words again and again, so it caches more of them.
-_TRAINING_CACHE_SIZE = 5 * CACHED_TYPES
+_TRAINING_CACHE_SIZE = 10 * CACHED_TYPES
 _ATTESTED = CandidateFacts._fields.index("attested")
 _SUPPORT = CandidateFacts._fields.index("support")
 _LISTED = CandidateFacts._fields.index("listed")
