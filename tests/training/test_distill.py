@@ -349,7 +349,9 @@ def test_the_command_streams_the_text_and_its_model_parses_without_torch(
 
 
 def test_it_says_what_it_needs(distilled, model, little):
-    with pytest.raises(DparseError, match=r"--teacher: `en` for English.*--adapter encoder.*--unlabeled"):
+    with pytest.raises(
+        DparseError, match=r"--teacher: `en-large` for English.*--adapter encoder.*--unlabeled"
+    ):
         distilled(teacher=None)
     with pytest.raises(DparseError, match="whose adapter is encoder, not raw"):
         distilled(teacher=model)
