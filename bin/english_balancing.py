@@ -6,6 +6,7 @@ from dataclasses import replace
 from dparse_nlp.adapters.state_cache import FrozenAdapter
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.pipeline.model import Model
+from dparse_nlp.training.distill.distiller import adaptable_groups
 from dparse_nlp.training.evaluator import ModelEvaluator
 from dparse_nlp.training.pipeline import with_sparse_weight
 from dparse_nlp.training.trainer import format_metrics
@@ -23,9 +24,7 @@ def balanced(model: Model, dev: Sequence[Sentence], log: Callable[[str], None]) 
         weight: ModelEvaluator(with_sparse_weight(frozen, weight), dev) for weight in SPARSE_WEIGHTS
     }
     classifiers = dict(model.classifiers)
-    # The segmenter and the lemmatizer have no dense part.
-    task_groups = [group for own in model.components for group in own.task_groups if group.adaptable]
-    for task_group in task_groups:
+    for task_group in adaptable_groups(model):
         totals = {
             weight: sum(metric.value for metric in task_group.metrics(evaluator))
             for weight, evaluator in evaluators.items()

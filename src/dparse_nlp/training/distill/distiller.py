@@ -16,7 +16,7 @@ from dparse_nlp.adapters.encoder.frozen import FrozenEncoder
 from dparse_nlp.adapters.encoder.settings import EncoderSettings
 from dparse_nlp.adapters.encoder.tuned import TunedEncoder
 from dparse_nlp.adapters.protocol import Run
-from dparse_nlp.components.component import Metric
+from dparse_nlp.components.component import Metric, TaskGroup
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.task import Task
 from dparse_nlp.features.words import Batch
@@ -217,10 +217,13 @@ class Distiller:
             self.run.log(f"{title}: dev {format_metrics(self._scores(model))}")
 
 
+def adaptable_groups(model: Model) -> list[TaskGroup]:
+    """Returns the task groups that decide about words, which are those that read an adapter's states."""
+    return [group for component in model.components for group in component.task_groups if group.adaptable]
+
+
 def adaptable_tasks(model: Model) -> list[Task]:
-    """Returns the tasks that decide about words, which are those that read an adapter's states."""
-    groups = (group for component in model.components for group in component.task_groups)
-    return [task for group in groups if group.adaptable for task in group.tasks]
+    return [task for group in adaptable_groups(model) for task in group.tasks]
 
 
 def extended_but_segmenter(model: Model, corpus: Batch) -> Model:
