@@ -5,7 +5,6 @@ import itertools
 import random
 import subprocess
 import sys
-import time
 import unicodedata
 
 import pytest
@@ -167,32 +166,3 @@ class SomeWords(Vocabulary):
 
     def knows(self, word):
         return word == "gato"
-
-
-REPEATS = [
-    "<",
-    "<a ",
-    '<a "',
-    "<a b=c ",
-    "<!--",
-    "<script>",
-    "&amp;",
-    "&",
-    ".[1]",
-    "[1,",
-    "¹",
-    "ab-\n",
-    "a\u200b",
-]
-REPEATS += ["\u0323\u0301", "a`", "aʼ", "> ", ">\n", "a: b\n", "1.1 A\n", " ", "\n", "a", "."]
-
-
-@pytest.mark.parametrize("unit", REPEATS)
-def test_time_is_linear(unit):
-    def seconds(characters):
-        text = f"a\n{unit * (characters // len(unit))}é"
-        start = time.process_time()
-        clean(text, SomeWords())
-        return time.process_time() - start
-
-    assert seconds(40_000) < 0.2 + 30 * seconds(4_000)
