@@ -49,7 +49,7 @@ class AdapterSettings(Settings, frozen=True):
 
 
 # How an encoder learns a domain, whatever its own rate. Small batches make many steps of few corrections.
-ADAPTING_SETTINGS = {"dense_only": True, "batch_words": 400, "learning_rate": 1e-3, "dropout": 0.0}
+ADAPTING_SETTINGS = {"dense_only": True, "batch_words": 400, "learning_rate": 2e-3, "dropout": 0.0}
 
 
 class Inputs(NamedTuple):
@@ -94,6 +94,8 @@ class Adapter:
     needs_unlabeled: ClassVar[bool] = False
     # Whether `dparse adapt` tunes it, through `for_adapting`. Otherwise its states stay as they are.
     has_tunable_encoder: ClassVar[bool] = False
+    # For each word of corrections it then rehearses up to so many, if the general text has that many.
+    rehearsed_per_corrected: ClassVar[float] = 1.0
     # Named sets of its settings, for `--set NAME.preset=...`.
     presets: ClassVar[Mapping[str, Mapping[str, object]]] = {}
 

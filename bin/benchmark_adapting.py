@@ -133,7 +133,7 @@ class Benchmark:
 
         cases = [
             *product(self.arguments.domains, [0], [0]),
-            *product(self.arguments.domains, SIZES, self.seeds),
+            *product(self.arguments.domains, self.arguments.sizes, self.seeds),
         ]
         for domain, size, seed in cases:
             self.measure(
@@ -147,7 +147,8 @@ class Benchmark:
             teachers = {f"teacher's {title}": value for title, value in self.figures(teacher, domain).items()}
             return self.figures(model, domain) | teachers
 
-        for seed, domain, size in product(self.seeds, self.arguments.domains, SIZES) if self.teacher else ():
+        cases = product(self.seeds, self.arguments.domains, self.arguments.sizes)
+        for seed, domain, size in cases if self.teacher else ():
             self.measure(
                 partial(work, domain, size, seed), part="taught", domain=domain, size=size, seed=seed
             )
@@ -257,6 +258,7 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--domains", nargs="+", choices=DOMAINS, default=DOMAINS)
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--split", choices=("dev", "test"), default="test", help="tune on dev alone")
     arguments = parser.parse_args()

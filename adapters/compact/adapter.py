@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Outside training, PyTorch reads this many words at once.
 _CHUNK_WORDS = 1000
-_ADAPTING = {"tuning_rate": 4e-4, "tune_table": False}
+_ADAPTING = {"tuning_rate": 8e-4, "tune_table": False}
 
 
 class CompactAdapter(Adapter):
@@ -37,6 +37,7 @@ class CompactAdapter(Adapter):
     Settings = CompactSettings
     needs_unlabeled = True
     has_tunable_encoder = True
+    rehearsed_per_corrected = 2.0  # A small encoder forgets more.
 
     settings: CompactSettings
     # Set by `load`. While it learns, the network's values are newer than these.
@@ -45,6 +46,7 @@ class CompactAdapter(Adapter):
 
     def __init__(self, settings: CompactSettings, device: str = "cpu") -> None:
         super().__init__(settings, device)
+        self._is_adapting = False
         # Once it has weights, it has one of these two.
         self._network: CompactNetwork | None = None
         self._runtime: Int8Runtime | None = None
@@ -84,11 +86,12 @@ class CompactAdapter(Adapter):
     def for_adapting(self) -> CompactAdapter:
         copy = CompactAdapter(replace(self.settings, **ADAPTING_SETTINGS, **_ADAPTING), self.device)
         copy.load(self.tensors())
+        copy._is_adapting = True
         return copy
 
     def finish(self) -> None:
         if self._runtime is None:
-            self.load(self._current_weights().quantized().tensors())
+            self.load(self._current_weights().quantized(stochastic=self._is_adapting).tensors())
 
     def _current_weights(self) -> CompactWeights:
         if self._network is None:

@@ -112,11 +112,12 @@ class CompactWeights(NamedTuple):
             raise ValueError("piece_rows names a row outside the table")
         return cls(sizes, tensors["tokenizer"].tobytes(), piece_rows, arrays)
 
-    def quantized(self) -> CompactWeights:
+    def quantized(self, stochastic: bool = False) -> CompactWeights:
         arrays = dict(self.arrays)
         for name in self.architecture.matrices():
             matrix = arrays[f"{name}.weight"]
-            arrays[f"{name}.weight"], arrays[f"{name}.scale"] = rounded_rows(matrix, np.abs(matrix).max(1))
+            largest = np.abs(matrix).max(1)
+            arrays[f"{name}.weight"], arrays[f"{name}.scale"] = rounded_rows(matrix, largest, stochastic)
         return self._replace(arrays=arrays)
 
     def float_arrays(self) -> dict[str, Array]:

@@ -32,7 +32,11 @@ _SAMPLE_WORDS = 3000
 # Outside training, PyTorch reads this many words at once.
 _CPU_CHUNK_WORDS = 1000
 _GPU_CHUNK_WORDS = 16_000
-_HIGHEST_ADAPTING_RATE = 2e-4
+# Adapting has far fewer steps than training had.
+_ADAPTING_RATE_FACTOR = 4
+_HIGHEST_ADAPTING_RATE = 4e-4
+# The top layers learn a domain as well as all do, in half the time.
+_ADAPTING = {"tune_pieces": False, "tuned_layers": 7, "layer_dropout": 0.0}
 
 
 class TunedEncoder(Adapter):
@@ -52,6 +56,7 @@ class TunedEncoder(Adapter):
     def __init__(self, settings: EncoderSettings, device: str = "cpu") -> None:
         super().__init__(settings, device)
         self._is_finished = False
+        self._is_adapting = False
         self._sample: list[list[str]] = []
         self._network: EncoderNetwork | None = None
         self._int8: Int8Encoder | None = None
@@ -137,9 +142,11 @@ class TunedEncoder(Adapter):
         return network.learning_rates(self.settings.tuning_rate, self.settings.layer_decay)
 
     def for_adapting(self) -> TunedEncoder:
-        own = {"tuning_rate": min(self.settings.tuning_rate, _HIGHEST_ADAPTING_RATE), "tune_pieces": False}
+        rate = min(_ADAPTING_RATE_FACTOR * self.settings.tuning_rate, _HIGHEST_ADAPTING_RATE)
+        own = {**_ADAPTING, "tuning_rate": rate}
         copy = TunedEncoder(replace(self.settings, **ADAPTING_SETTINGS, **own), self.device)
         copy.load(self.tensors())
+        copy._is_adapting = True
         return copy
 
     def finish(self) -> None:
@@ -148,7 +155,7 @@ class TunedEncoder(Adapter):
         if self._sample:  # Without one it was finished before, and keeps the scales that it had.
             self._device_network().smooth(self._cutter(self._sample))
         self._sample = []
-        self._set_weights(self._current_weights().quantized())
+        self._set_weights(self._current_weights().quantized(stochastic=self._is_adapting))
 
     def _current_weights(self) -> EncoderWeights:
         if self._is_finished or self._network is None:

@@ -12,6 +12,8 @@ from dparse_nlp.settings import Count, Size
 
 CAPITALIZATIONS = 5
 _LARGEST_INT8 = 127
+# Just under half a level, so that a weight that has not moved keeps its level.
+_DITHER = 0.499
 
 # The type and shape of each tensor, by name.
 Layout = dict[str, tuple[type, tuple[int, ...]]]
@@ -137,10 +139,17 @@ def checked_arrays(tensors: dict[str, Array], layout: Layout) -> dict[str, Array
     return arrays
 
 
-def rounded_rows(matrix: Array, largest: Array) -> tuple[Array, Array]:
-    """Rounds a matrix to int8, where a row's `largest` gets the top level. Also returns each row's scale."""
+def rounded_rows(matrix: Array, largest: Array, stochastic: bool = False) -> tuple[Array, Array]:
+    """Rounds a matrix to int8, where a row's `largest` gets the top level. Also returns each row's scale.
+
+    Weights that were rounded before and then tuned need `stochastic` rounding, which is right on average.
+    Most have moved by less than half a level, so the nearest level would undo the tuning.
+    """
     scale = np.maximum(largest, np.float32(1e-20)) / np.float32(_LARGEST_INT8)
-    return np.rint(matrix / scale[:, None]).astype(np.int8), scale
+    levels = matrix / scale[:, None]
+    if stochastic:
+        levels += np.random.default_rng(0).uniform(-_DITHER, _DITHER, levels.shape)
+    return np.rint(levels).astype(np.int8), scale
 
 
 class EncoderWeights(NamedTuple):
@@ -175,13 +184,13 @@ class EncoderWeights(NamedTuple):
         arrays = checked_arrays(tensors, architecture.layout(quantized="pieces.scale" in tensors))
         return cls(architecture, tensors["tokenizer"].tobytes(), arrays)
 
-    def quantized(self) -> EncoderWeights:
+    def quantized(self, stochastic: bool = False) -> EncoderWeights:
         arrays = dict(self.arrays)
         tables = self.architecture.tables()
         for name in tables | self.architecture.linear_maps():
             matrix = arrays[f"{name}.weight"] * arrays.get(f"{name}.input_scale", 1)
             largest = np.abs(matrix).max(1) if name in tables else _largest_pair_sums(matrix)
-            arrays[f"{name}.weight"], arrays[f"{name}.scale"] = rounded_rows(matrix, largest)
+            arrays[f"{name}.weight"], arrays[f"{name}.scale"] = rounded_rows(matrix, largest, stochastic)
         return self._replace(arrays=arrays)
 
     def dequantized(self) -> EncoderWeights:

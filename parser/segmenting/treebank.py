@@ -124,7 +124,7 @@ def abbreviations(sentences: Iterable[GoldSentence]) -> set[str]:
     }
 
 
-def _has_stop(text: str) -> bool:
+def has_stop(text: str) -> bool:
     return text.rstrip(CLOSERS).endswith(tuple(STOPS))
 
 
@@ -136,7 +136,7 @@ def paragraphs(
     for sentence in sentences:
         if paragraph:
             opens = sentence.sentence.position.opens or "\n" in paragraph[-1].sentence.position.spaces_after
-            if for_training and _has_stop(paragraph[-1].text):
+            if for_training and has_stop(paragraph[-1].text):
                 opens = len(paragraph) >= _MOST_SENTENCES_IN_A_TEXT
             if opens or len(paragraph) >= 10 * _MOST_SENTENCES_IN_A_TEXT:
                 yield paragraph

@@ -156,3 +156,18 @@ def test_a_tokenizer_with_more_pieces_than_the_table_reads_no_other_rows(finishe
         finished.tensors() | {"tokenizer": as_tensor(larger.to_str().encode())}
     )
     assert RowFinder(weights)([["far"]]).rows.max() < HASHED_ROWS
+
+
+def test_adapting_keeps_changes_of_less_than_a_level():
+    stored = random_weights().quantized()
+    name = "blocks.0.expansion"
+    adapter = adapter_of(stored).for_adapting()
+    adapter.parameters("parser")
+    weight = adapter._network.get_parameter(f"{name}.weight")
+    level = torch.tensor(stored.arrays[f"{name}.scale"])[:, None]
+    with torch.no_grad():
+        weight[weight.abs() < 100 * level] += (0.2 * level).expand_as(weight)[weight.abs() < 100 * level]
+    adapter.finish()
+    changes = adapter.tensors()[f"{name}.weight"].astype(int) - stored.arrays[f"{name}.weight"]
+    assert changes.mean() == pytest.approx(0.2, abs=0.04)
+    assert np.array_equal(adapter.tensors()["table.weight"], stored.arrays["table.weight"])

@@ -88,6 +88,14 @@ def test_the_report_scores_the_words_and_sentences_that_were_learned(model):
     assert tests["word F1"].a < tests["word F1"].b
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_report_does_not_run_sentences_without_stops_together(model):
+    text = "we saw the fox"
+    queries = [replace(Sentence.from_forms(text.split()), position=TextPosition(text))] * 300
+    report = before_and_after.report(EvalSet.DEV, model, [(model, queries)])
+    assert report.tests["sentence F1"].a == 100
+
+
 def test_the_report_scores_segmentation_as_the_aligned_scorer_does(model, stories):
     split = before_and_after._split_text(model, stories)
     tests = segmentation_tests(stories, split, stories)

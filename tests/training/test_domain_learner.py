@@ -85,11 +85,11 @@ def test_a_rehearsed_decision_teaches_nothing_until_the_model_drifts(stories):
     head = DenseHead(len(dense.slots), dense.slots.shape[1], 0, task.classes, settings)
     head.start_from(dense)
     rehearser = Rehearser(model.classifiers, model.adapter, {"tagger": task.classes})
-    ((examples,),) = oracle_batches([task], corpus, [np.arange(4)], 0, False, rehearser, first_rehearsed=2)
+    (step,) = oracle_batches([task], corpus, [np.arange(4)], 0, False, rehearser, first_rehearsed=2)
 
     def gradient_sizes(drift):
         states = torch.tensor(model.adapter.encode(corpus.forms) + drift, requires_grad=True)
-        examples.loss(head, states, margin=2.0).backward()
+        (step.by_task[0].loss(head, states, margin=2.0) + step.old_states.loss(states)).backward()
         return [part.abs().max() for part in states.grad.tensor_split([corpus.starts[2]])]
 
     corrected, rehearsed = gradient_sizes(0)

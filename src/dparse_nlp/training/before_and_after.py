@@ -12,6 +12,7 @@ from dparse_nlp.corpora.layers import FEATS, LAYERS, layers_in
 from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.corpora.spacing import NO_SPACE, detokenize, spaces_after
 from dparse_nlp.parser.segmenting.splitter import Splitter
+from dparse_nlp.parser.segmenting.treebank import has_stop
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.scoring import score, score_aligned
 from dparse_nlp.training.conventions import lacks_subtypes
@@ -71,12 +72,16 @@ def _gives_its_text(sentence: Sentence) -> bool:
 
 def _split_text(model: Model, sentences: Sequence[Sentence]) -> list[Sentence]:
     """Has the model find the words and sentences in the text of these sentences."""
+    marks_paragraphs = any(sentence.position.opens for sentence in sentences[1:])
     pieces = []
     for sentence in sentences:
         if sentence.position.opens:
             pieces.append("\n\n")
         tokens = sentence.tokens()
-        pieces += [detokenize(tokens), spaces_after(tokens[-1].misc)]
+        text = detokenize(tokens)
+        # Queries and messages have no stop, and were never run together.
+        runs_on = marks_paragraphs or has_stop(text)
+        pieces += [text, spaces_after(tokens[-1].misc) if runs_on else "\n\n"]
     document = RawDocument("".join(pieces), None, "<text>")
     splitter = Splitter(model)
     passages = read_document(document, abbreviations=splitter.abbreviations, clean=False)

@@ -12,8 +12,9 @@ from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.adapters.state_cache import FrozenAdapter, unfrozen
 from dparse_nlp.features.words import Batch
 from dparse_nlp.pipeline.model import Model
-from dparse_nlp.training.fine_tuning import has_labels
+from dparse_nlp.training.fine_tuning import has_labels, seen_by
 from dparse_nlp.training.oracle_batches import Rehearser
+from dparse_nlp.training.subtree_swapping import with_swapped_subtrees
 from dparse_nlp.training.trainer import Trainer, WarmStart
 
 
@@ -28,15 +29,19 @@ class Repeats(NamedTuple):
         return int(np.clip(share * self.words, self.fewest * part.size, self.most * part.size))
 
 
-CORRECTION_REPEATS = Repeats(30_000, fewest=4, most=60)
+CORRECTION_REPEATS = Repeats(26_000, fewest=8, most=60)
 TEXT_REPEATS = Repeats(150_000, fewest=1, most=6)
-# For each word of corrections and of text, so many are rehearsed.
-REHEARSED_PER_CORRECTED = 1.0
+# This share of the corrections' repeats are variants of them, with subtrees swapped.
+SWAPPED_SHARE = 0.5
+# For each word of the corrections' repeats, at least so many are rehearsed.
+REHEARSED_PER_CORRECTED = 0.75
+# For each word of the text's repeats, so many more are rehearsed.
 REHEARSED_PER_TEXT = 0.25
 # The weight of a rehearsed decision, where one that is to be learned has 1.
 REHEARSAL_WEIGHT = 3.0
 # A task that only rehearses need just keep up with the encoder. At the full rate it would wander off.
 REHEARSING_RATE = 1e-4
+MARGIN = 4.0
 
 
 def tune_encoder(
@@ -50,21 +55,30 @@ def tune_encoder(
 ) -> Model:
     """Returns a model with a new encoder, frozen again. Its sparse weights stay.
 
-    `model` is `before` with all the new labels. With a `share` below 1, training is that much shorter.
+    `model` is `before` with all the new labels. A `share` below 1 is for a trial on that share of the
+    corrections. It is that much shorter, and rehearses the least, since only the domain is scored.
     """
     tasks = [task for task in model.tasks if task.name in model.adapted]
     unlabelled = [task for task in tasks if not (has_labels(task, corrections) or has_labels(task, text))]
     if unlabelled == tasks:
         return model
 
+    original = unfrozen(model.adapter)
     corrected_words = CORRECTION_REPEATS.words_of(corrections, share)
     text_words = TEXT_REPEATS.words_of(text, share)
-    rehearsed_words = REHEARSED_PER_CORRECTED * corrected_words + REHEARSED_PER_TEXT * text_words
+    rehearsed_words = REHEARSED_PER_CORRECTED * corrected_words
+    if share == 1:
+        most = original.rehearsed_per_corrected * corrected_words
+        rehearsed_words = max(rehearsed_words, min(most, rehearsal.size))
+    rehearsed_words += REHEARSED_PER_TEXT * text_words
     rehearsed = _repeated(rehearsal, rehearsed_words)
     rehearsed.weights[:] = REHEARSAL_WEIGHT
-    corpus = Batch.join([_repeated(corrections, corrected_words), _repeated(text, text_words), rehearsed])
+    variants = with_swapped_subtrees(corrections.sentences, SWAPPED_SHARE * corrected_words, run.seed)
+    # Each variant is parsed once, so a cache would only take memory.
+    swapped = seen_by(replace(before, adapter=unfrozen(before.adapter)), variants, Run())
+    corrected = _repeated(corrections, max(corrected_words - swapped.size, corrections.size))
+    corpus = Batch.join([corrected, swapped, _repeated(text, text_words), rehearsed])
 
-    original = unfrozen(model.adapter)
     adapter = original.for_adapting()
     rehearser = Rehearser(
         model.classifiers, model.adapter, {task.name: task.classes for task in before.tasks}
@@ -72,6 +86,7 @@ def tune_encoder(
     start = WarmStart(
         model.classifiers,
         rehearsed=len(rehearsed.sentences),
+        overrides={"margin": MARGIN},
         rehearser=rehearser,
         dense_rates={task.name: REHEARSING_RATE for task in unlabelled},
     )

@@ -30,6 +30,10 @@ from dparse_nlp.maxent.dense import DenseHead, on_device
 _ILLEGAL, _WRONG, _CORRECT = range(3)
 # About this many keep one GPU busy.
 _MOST_WORKERS = 6
+# The weight of a rehearsed word's change of state, where a decision has 1.
+_DRIFT_WEIGHT = 50.0
+# Fewer states have no variance to speak of.
+_FEWEST_COMPARED = 10
 
 
 class OracleBatch(NamedTuple):
@@ -67,6 +71,31 @@ class OracleBatch(NamedTuple):
             totals = own.masked_fill(marks[rows] == _ILLEGAL, -torch.inf).logsumexp(1)
             losses = losses.index_put((rows,), totals - (probabilities * own).sum(1))
         return (losses * on_device(self.weights, scores.device)).sum()
+
+
+class OldStates(NamedTuple):
+    """The states that a batch's rehearsed words had before tuning."""
+
+    words: Array  # Their numbers in the batch.
+    states: Array  # [words of the batch, width], with zeros for the others
+
+    def loss(self, states: Dense | None) -> torch.Tensor:
+        """The squared change of each state as a share of the states' variance, summed.
+
+        It says far more about a word than its few decisions do, so less text has to be rehearsed.
+        """
+        assert isinstance(states, torch.Tensor)
+        old = self.states[self.words]
+        new = states.index_select(0, on_device(self.words, states.device))
+        change = (new - on_device(old, states.device)).square().sum()
+        return _DRIFT_WEIGHT / float(old.var(0).sum()) * change
+
+
+class Step(NamedTuple):
+    """What one batch teaches."""
+
+    by_task: list[OracleBatch]
+    old_states: OldStates | None = None
 
 
 class Rehearser(NamedTuple):
@@ -123,19 +152,21 @@ def oracle_batches(
     in_workers: bool,
     rehearser: Rehearser | None = None,
     first_rehearsed: int = 0,
-) -> Iterator[list[OracleBatch]]:
-    """Yields, for each batch of sentence numbers, an OracleBatch for each task."""
+) -> Iterator[Step]:
+    """Yields, for each batch of sentence numbers, its examples."""
 
-    def examples_of(chosen: Array) -> list[OracleBatch]:
+    def examples_of(chosen: Array) -> Step:
         # Seeded by the batch, so that neither the number of workers nor resuming changes the result.
         rng = np.random.default_rng([seed, zlib.crc32(chosen.tobytes())])
         batch = corpus.select(chosen)
         by_task = {task: _with_gold_class(task.decisions(batch, None, rng)) for task in tasks}
         if rehearser is None:
-            return list(map(OracleBatch.of, by_task.values()))
+            return Step(list(map(OracleBatch.of, by_task.values())))
         is_rehearsed = chosen >= first_rehearsed
         states = rehearser.states(batch, is_rehearsed)
-        return [rehearser.examples(task, own, is_rehearsed, states) for task, own in by_task.items()]
+        examples = [rehearser.examples(task, own, is_rehearsed, states) for task, own in by_task.items()]
+        words = np.flatnonzero(is_rehearsed.repeat(batch.lengths))
+        return Step(examples, OldStates(words, states) if len(words) >= _FEWEST_COMPARED else None)
 
     # Only forked workers get the corpus without a copy.
     can_fork = in_workers and "fork" in multiprocessing.get_all_start_methods()

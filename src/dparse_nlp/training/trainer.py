@@ -26,7 +26,7 @@ from dparse_nlp.training.checkpoint import Snapshot, TrainerCheckpoint
 
 if TYPE_CHECKING:
     from dparse_nlp.maxent.dense import DenseHead, DenseOptimizer
-    from dparse_nlp.training.oracle_batches import OracleBatch, Rehearser
+    from dparse_nlp.training.oracle_batches import Rehearser, Step
 
 Classifiers = dict[str, Classifier]
 # Scores classifiers on dev. The sum of the metrics is maximised.
@@ -86,15 +86,17 @@ class Trainer:
         self.tuned = [parameter for own in tuned for parameter in own]
         self.optimizer = self._dense_optimizer() if self.heads else None
 
+    def _settings(self, task: Task) -> ClassifierSettings:
+        return msgspec.structs.replace(task.settings, **self.start.overrides)
+
     def _prepare(self, task: Task, state_width: int) -> None:
         """Allocates and initializes the task's weights."""
         start = self.start.classifiers.get(task.name)
         dense_width = 0
         tunes_dense = self.start.tunes_dense
         if not self.adapter.settings.dense_only:
-            settings = msgspec.structs.replace(task.settings, **self.start.overrides)
             seen, dense_width = self._count_features(task)
-            self.sparse[task.name] = self._sparse_learner(task, settings, seen, start)
+            self.sparse[task.name] = self._sparse_learner(task, self._settings(task), seen, start)
             tunes_dense |= not len(seen)  # Nothing else could learn.
         if (state_width or dense_width) and tunes_dense:
             from dparse_nlp.maxent.dense import DenseHead
@@ -234,7 +236,7 @@ class Trainer:
         weighted: Array = gradient * (decisions.samples.weight[:, None] / settings.batch_words)
         return weighted
 
-    def _oracle_batches(self, epochs: int) -> Iterator[list[OracleBatch]]:
+    def _oracle_batches(self, epochs: int) -> Iterator[Step]:
         from dparse_nlp.training.oracle_batches import oracle_batches
 
         coming = [
@@ -249,15 +251,17 @@ class Trainer:
             self.tasks, self.corpus, remaining, self.run.seed, in_workers, rehearser, self._own_sentences
         )
 
-    def _learn_dense_alone(self, batch: Batch, examples: list[OracleBatch], done: float) -> None:
+    def _learn_dense_alone(self, batch: Batch, step: Step, done: float) -> None:
         """Takes one step for the dense parts alone, without waiting for the adapter's device."""
         assert self.optimizer
         states = self.adapter.encode(batch.forms, training=self.start.tunes_dense)
         losses = [
-            own.loss(self.heads[task.name], states, task.settings.margin)
-            for task, own in zip(self.tasks, examples, strict=True)
+            own.loss(self.heads[task.name], states, self._settings(task).margin)
+            for task, own in zip(self.tasks, step.by_task, strict=True)
             if len(own.anchors)
         ]
+        if step.old_states:
+            losses.append(step.old_states.loss(states))
         self.optimizer.descend(losses, 1 / self.adapter.settings.batch_words, done)
 
     def _snapshot(self) -> Classifiers:
