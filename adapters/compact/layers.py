@@ -54,7 +54,7 @@ def normalize(states: Array, out: Array) -> None:
     """Writes each state divided by its root mean square."""
     width = states.shape[1]
     for word in range(len(states)):
-        factor = np.float32((sum_of_squares(states[word]) / width + EPSILON) ** -0.5)
+        factor = np.float32(1 / np.sqrt(sum_of_squares(states[word]) / width + EPSILON))
         for channel in range(width):
             out[word, channel] = factor * states[word, channel]
 

@@ -10,15 +10,12 @@ import numpy as np
 
 from dparse_nlp.adapters.compact.weights import HASHED_ROWS, SHAPE_ROWS, SUFFIX_ROWS, CompactWeights
 from dparse_nlp.adapters.encoder.pieces import word_tokenizer
-from dparse_nlp.features.spelling import hash_text, normalize, shape
-from dparse_nlp.features.words import CACHED_TYPES
+from dparse_nlp.features.words import CACHED_TYPES, COLUMN, spellings
 from dparse_nlp.kernels.jit import Array
 
 PIECES_PER_WORD = 4
-_SUFFIX_LETTERS = 3
-_TERMS = 2 + PIECES_PER_WORD
-_WORD = np.dtype([("rows", np.int32, _TERMS), ("shares", np.float32, _TERMS)])
-_PACKED_WORD = struct.Struct(f"={_TERMS}i{_TERMS}f")
+_NO_PIECE = -1
+_PACKED_PIECES = struct.Struct(f"={PIECES_PER_WORD}i")
 
 
 class WordRows(NamedTuple):
@@ -37,18 +34,21 @@ class RowFinder:
         piece_rows = HASHED_ROWS + weights.piece_rows
 
         @lru_cache(CACHED_TYPES)
-        def terms_of(word: str) -> bytes:
-            suffix_row = hash_text(normalize(word)[-_SUFFIX_LETTERS:]) % SUFFIX_ROWS
-            shape_row = SUFFIX_ROWS + hash_text(shape(word)) % SHAPE_ROWS
-            pieces = list(map(piece_rows.item, tokenize(word)[:PIECES_PER_WORD]))
-            unused = PIECES_PER_WORD - len(pieces)
-            rows = [suffix_row, shape_row, *pieces, *[shape_row] * unused]
-            shares = [1, 1, *(1 / len(pieces) for _ in pieces), *[0] * unused]
-            return _PACKED_WORD.pack(*rows, *shares)
+        def pieces_of(word: str) -> bytes:
+            rows = list(map(piece_rows.item, tokenize(word)[:PIECES_PER_WORD]))
+            return _PACKED_PIECES.pack(*rows, *[_NO_PIECE] * (PIECES_PER_WORD - len(rows)))
 
-        self._terms_of = terms_of
+        self._pieces_of = pieces_of
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> WordRows:
-        words = np.frombuffer(b"".join(map(self._terms_of, chain.from_iterable(sentences))), _WORD)
+        spelled = spellings(sentences)
+        suffixes = spelled[:, [COLUMN["suffix3"]]] % SUFFIX_ROWS
+        shapes = SUFFIX_ROWS + spelled[:, [COLUMN["shape"]]] % SHAPE_ROWS
+        packed = b"".join(map(self._pieces_of, chain.from_iterable(sentences)))
+        pieces = np.frombuffer(packed, np.int32).reshape(-1, PIECES_PER_WORD)
+        is_piece = pieces != _NO_PIECE
+        rows = np.hstack([suffixes, shapes, np.where(is_piece, pieces, shapes)]).astype(np.int32)
+        shares = np.ones(rows.shape, np.float32)
+        shares[:, -PIECES_PER_WORD:] = is_piece / is_piece.sum(1, keepdims=True).clip(1)
         lengths = np.fromiter(filter(None, map(len, sentences)), np.int64)
-        return WordRows(words["rows"].copy(), words["shares"].copy(), lengths)
+        return WordRows(rows, shares, lengths)
