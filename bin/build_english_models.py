@@ -17,7 +17,7 @@ that is there, so the same command resumes a build. The steps, of which `--only`
     sparse    a raw model of the treebank and the labels
     en-fast   that, pruned
 
-Copy the three models into src/dparse_nlp/models.
+bin/english_recipe.py has the settings. Copy the three models into src/dparse_nlp/models.
 """
 
 import argparse
@@ -35,6 +35,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import english_recipe as recipe
 import msgspec
 import numpy as np
 import torch
@@ -77,75 +78,6 @@ from dparse_nlp.training.train import calibrate
 from dparse_nlp.training.trainer import Trainer, WarmStart
 
 STEPS = ("base", "teacher", "labels", "compact", "en", "imitator", "large", "en-large", "sparse", "en-fast")
-# The file of examples leaves out those that overlap the test files, as the frame files' own do not.
-FRAMES = ("propbank-frames-3.1.tar.xz", "frame-examples.conllup.gz")
-VECTORS = "intfloat/e5-small-v2"
-
-SMALL_ENCODER = {"name": "intfloat/e5-small-v2", "hidden": 256, "dropout": 0.1}
-# The top layers add little to syntax, and the bottom ones need not learn. That saves a third of the time.
-TEACHER = {
-    "name": "FacebookAI/roberta-base",
-    "depth": 10,
-    "tuned_layers": 8,
-    "hidden": 256,
-    "dropout": 0.1,
-    "epochs": 4,
-    "tuning_rate": 1.2e-4,
-    "learning_rate": 1.5e-3,
-}
-# `large` reads its text once, so it needs no dropout until it learns the treebank alone.
-LARGE_ON_TEXT = SMALL_ENCODER | {
-    "epochs": 1,
-    "batch_words": 1000,
-    "tune_pieces": True,
-    "tuning_rate": 4e-4,
-    "layer_decay": 0.95,
-    "learning_rate": 1e-3,
-    "layer_dropout": 0.0,
-    "dropout": 0.0,
-}
-LARGE = SMALL_ENCODER | {"epochs": 2, "tuning_rate": 1e-4, "learning_rate": 4e-4}
-# The teacher is slow, so it reads only a sample of the text. It has learned this treebank, so its labels can
-# be mixed with the treebank's.
-COMPACT = {
-    "blocks": 8,
-    "pieces_from": VECTORS,
-    "text_words": 4_000_000,
-    "passes": 10,
-    "batch_words": 2000,
-    "labelled_words": 0,
-    "rehearsed_words": 2_000_000,
-    "epochs": 3,
-    "tuning_rate": 1.5e-3,
-    "dropout": 0.05,
-}
-# An example marks one predicate however long it is, so the teacher's time goes to the short ones.
-LONGEST_EXAMPLE = 24
-# `large` and `sparse` learn from so many words of the text, which they hold in memory.
-LARGE_WORDS = 2_000_000
-SPARSE_WORDS = 3_000_000
-
-# A classifier that has learned a teacher's labels is too sure of the common senses. Its scores are scaled by
-# these, so that the word vectors can outweigh it.
-SENSE_FACTORS = {"en": 0.55, "en-large": 0.45, "en-fast": 1.0}
-# Of `en`'s sparse weights, only these gain from the teacher's labels.
-TAUGHT_ROLES = ("verb_roles", "other_roles", "spans")
-ROLE_SENTENCES = 90_000
-ROLE_LEARNING = {"min_count": 3, "feature_dropout": 0.15, "margin": 3}
-# By task. The others have two.
-SPARSE_EPOCHS = {"parser": 5, "tagger": 3}
-SPARSE_LEARNING = {"min_count": 12, "feature_dropout": 0.15, "prune": 0.03}
-# The sparse weights are pruned until the files have these sizes, so that the wheel stays under 100 MB.
-# It compresses them by a fifth.
-MEGABYTES = {"en": 30, "en-large": 57, "en-fast": 33}
-
-# `sparse` sees the treebank so many times an epoch.
-TREEBANK_REPEATS = 2
-# Each other way of typing is applied to these shares of the treebank and of the labelled text.
-RETYPED_TREEBANK = 0.25
-RETYPED_TEXT = 0.01
-
-READOUT_RIDGE = 0.05
 
 STARTED = time.monotonic()
 
@@ -164,7 +96,7 @@ def least_squares_readout(encoder: TunedEncoder, shard: Shard) -> AffineMap:
     mean = states.mean(0)
     centered = states - mean
     covariance = centered.T @ centered
-    ridge = READOUT_RIDGE * covariance.diagonal().mean() * np.eye(len(covariance), dtype=np.float32)
+    ridge = recipe.READOUT_RIDGE * covariance.diagonal().mean() * np.eye(len(covariance), dtype=np.float32)
     weight = np.linalg.solve(covariance + ridge, centered.T @ targets)
     return AffineMap(weight, targets.mean(0) - mean @ weight)
 
@@ -178,7 +110,7 @@ class Build:
         self.cores: int = arguments.cores
         self.changes = [read_pair(pair) for pair in arguments.set]
         self.english: Path = arguments.data / "english"
-        archive, examples = (self.english / name for name in FRAMES)
+        archive, examples = (self.english / name for name in recipe.FRAMES)
         self.frames = [archive, examples] if examples.exists() else [archive]
         if not examples.exists():
             log(f"without {examples}, the frame files' own examples are used; some overlap the test files")
@@ -197,7 +129,7 @@ class Build:
             resources={"frames": self.frames},
             streams_text=True,
         )
-        return replace(data, train=[*data.train, *retyped(data.train, RETYPED_TREEBANK / 2)])
+        return replace(data, train=[*data.train, *retyped(data.train, recipe.RETYPED_TREEBANK / 2)])
 
     def path(self, step: str) -> Path:
         return self.work / ("labels.conllup.gz" if step == "labels" else f"{step}.dparse")
@@ -223,7 +155,7 @@ class Build:
         files = {
             "--train": self.english / "train.conllup.gz",
             "--dev": self.english / "dev.conllup.gz",
-            "--set": f"srl.vectors={self.encoders / VECTORS if self.encoders else VECTORS}",
+            "--set": f"srl.vectors={self.encoders / recipe.VECTORS if self.encoders else recipe.VECTORS}",
             "--lexicon": lexicon,
             "--output": self.path("base"),
         }
@@ -232,13 +164,13 @@ class Build:
         subprocess.run([sys.executable, "-m", "dparse_nlp", "train", "--resume", *options], check=True)
 
     def short_examples(self, base: Model) -> list[Sentence]:
-        return [own for own in resource_sentences(base, self.data) if len(own) <= LONGEST_EXAMPLE]
+        return [own for own in resource_sentences(base, self.data) if len(own) <= recipe.LONGEST_EXAMPLE]
 
     def teacher(self) -> None:
         base = load(self.path("base"))
         examples = self.short_examples(base)
         corpus = seen_by(base, [*self.data.train, *examples], RUN)
-        encoder = self.pretrained(TEACHER)
+        encoder = self.pretrained(recipe.TEACHER)
         tuned = self.tuned("teacher", replace(base, adapter=encoder), corpus, rehearsed=len(examples))
         save(balanced(self.finished(tuned), self.dev, log), self.path("teacher"))
 
@@ -247,21 +179,20 @@ class Build:
         """Gives the teacher's states and labels, which `compact` finds in the same place."""
         teacher = load(self.path("teacher"))
         run = with_time_left(RUN)
-        words = self.config("compact", COMPACT).adapter.text_words
+        words = self.config("compact", recipe.COMPACT).adapter.text_words
         device = choose_device("auto")
         with teacher_shards(teacher, self.data, run, self.stages, device, most_words=words) as (shards, _):
-            shards.prepare(range(max(LARGE_WORDS, SPARSE_WORDS) // SHARD_WORDS), run)
+            shards.prepare(range(max(recipe.LARGE_WORDS, recipe.SPARSE_WORDS) // SHARD_WORDS), run)
             yield shards
 
     def labels(self) -> None:
         with self.shards() as shards:
-            copied = range(min(len(shards), SPARSE_WORDS // SHARD_WORDS))
-            sentences = (sentence for shard in copied for sentence in shards.labels(shard))
-            write(sentences, self.path("labels"), format="conllup")
+            copied = range(min(len(shards), recipe.SPARSE_WORDS // SHARD_WORDS))
+            write(shards.labels(copied), self.path("labels"), format="conllup")
 
     def compact(self) -> None:
         teacher = load(self.path("teacher"))
-        config = self.config("compact", COMPACT)
+        config = self.config("compact", recipe.COMPACT)
         model = distill(config, self.data, teacher, RUN, self.stages, choose_device("auto"))
         all_words = sum(file["words"] for file in model.provenance["data"] if file["use"] == "unlabeled")
         text_words = min(all_words, words_needed(config.adapter) or all_words)
@@ -269,16 +200,16 @@ class Build:
 
     def en(self) -> None:
         model = self.with_taught_roles(self.fitted("en", load(self.path("compact"))))
-        model = pruned_to_fit(model, MEGABYTES["en"], log)
+        model = pruned_to_fit(model, recipe.MEGABYTES["en"], log)
         model.provenance["default_teacher"] = "en-large"
         self.ship("en", model)
 
     def with_taught_roles(self, model: Model) -> Model:
         """Has the sparse weights of the roles learn what the dense ones miss of the teacher's labels."""
-        corpus = seen_by(model, list(islice(read(self.path("labels")), ROLE_SENTENCES)), RUN)
+        corpus = seen_by(model, list(islice(read(self.path("labels")), recipe.ROLE_SENTENCES)), RUN)
         corpus.domains[:] = 1
-        tasks = [task for task in model.tasks if task.name in TAUGHT_ROLES]
-        start = WarmStart(model.classifiers, ROLE_LEARNING, inertia=2.0, tunes_dense=False)
+        tasks = [task for task in model.tasks if task.name in recipe.TAUGHT_ROLES]
+        start = WarmStart(model.classifiers, recipe.ROLE_LEARNING, inertia=2.0, tunes_dense=False)
         trainer = Trainer(tasks, corpus, FrozenAdapter(model.adapter), with_time_left(RUN), start)
         trained = trainer.train("roles", epochs=1)
         return replace(model, classifiers=model.classifiers | trained)
@@ -287,14 +218,14 @@ class Build:
         """Tunes the small encoder on the teacher's states and labels, with the treebank among them."""
         base = load(self.path("base"))
         with self.shards() as shards:
-            numbers = range(min(len(shards), LARGE_WORDS // SHARD_WORDS))
+            numbers = range(min(len(shards), recipe.LARGE_WORDS // SHARD_WORDS))
             states = [shards.states(number) for number in numbers]
-            text = [sentence for number in numbers for sentence in shards.labels(number)]
-            encoder = self.pretrained(LARGE_ON_TEXT)
+            text = list(shards.labels(numbers))
+            encoder = self.pretrained(recipe.LARGE_ON_TEXT)
             readout = least_squares_readout(encoder, states[0])
             classifiers = shards.classifiers_behind(readout)
         gold = [*self.data.train, *self.short_examples(base)]
-        corpus = seen_by(base, [*gold, *retyped(text, RETYPED_TEXT), *text], RUN)
+        corpus = seen_by(base, [*gold, *retyped(text, recipe.RETYPED_TEXT), *text], RUN)
         corpus.domains[len(gold) :] = 1
         imitating = ImitatingAdapter(encoder, readout, states, tunes_readout=True)
         start = replace(base, classifiers=classifiers, adapter=imitating)
@@ -304,7 +235,7 @@ class Build:
 
     def large(self) -> None:
         model = load(self.path("imitator"))
-        own = self.encoder_settings(LARGE)
+        own = self.encoder_settings(recipe.LARGE)
         model.adapter.settings = msgspec.structs.replace(own, revision=model.adapter.settings.revision)
         corpus = seen_by(load(self.path("base")), self.data.train, RUN)
         model = self.finished(self.tuned("large", model, corpus))
@@ -318,7 +249,9 @@ class Build:
         """Trains the sparse model, each task in a process of its own."""
         start, corpus = self.taught_start()
         tasks = adaptable_tasks(start)
-        longest_first = sorted(tasks, key=lambda task: -len(task.templates) * SPARSE_EPOCHS.get(task.name, 2))
+        longest_first = sorted(
+            tasks, key=lambda task: -len(task.templates) * recipe.SPARSE_EPOCHS.get(task.name, 2)
+        )
         in_processes([(self.train_alone, task, corpus) for task in longest_first], self.cores)
         for task in tasks:
             _, tensors = read_container(self.sparse_path(task))
@@ -329,7 +262,7 @@ class Build:
         self.on_dev("sparse, unpruned", start)
 
     def en_fast(self) -> None:
-        model = pruned_to_fit(load(self.path("sparse")), MEGABYTES["en-fast"], log)
+        model = pruned_to_fit(load(self.path("sparse")), recipe.MEGABYTES["en-fast"], log)
         model.provenance["default_teacher"] = "en-large"
         self.ship("en-fast", model)
 
@@ -337,9 +270,9 @@ class Build:
         """Returns the corpus with the teacher's labels, and the base model with that corpus's words."""
         base = load(self.path("base"))
         text = list(read(self.path("labels")))
-        copies = [*retyped(self.treebank, RETYPED_TREEBANK), *retyped(text, RETYPED_TEXT)]
+        copies = [*retyped(self.treebank, recipe.RETYPED_TREEBANK), *retyped(text, recipe.RETYPED_TEXT)]
         examples = resource_sentences(base, self.data)
-        corpus = seen_by(base, [*self.treebank * TREEBANK_REPEATS, *copies, *examples, *text], RUN)
+        corpus = seen_by(base, [*self.treebank * recipe.TREEBANK_REPEATS, *copies, *examples, *text], RUN)
         corpus.domains[len(self.treebank) :] = 1
         log(f"the corpus has {corpus.size:,} words")
         start = extended_but_segmenter(base, corpus)
@@ -398,22 +331,24 @@ class Build:
     def fitted(self, name: str, model: Model) -> Model:
         """Adds the base model's sparse weights, weighs them, and prunes them to this ready model's room."""
         weighed = balanced(self.with_base_weights(model), self.dev, log)
-        return pruned_to_fit(weighed, MEGABYTES[name], log)
+        return pruned_to_fit(weighed, recipe.MEGABYTES[name], log)
 
     def sparse_path(self, task: Task) -> Path:
         return self.work / f"sparse-{task.name}.weights"
 
     def train_alone(self, task: Task, corpus: Batch) -> None:
         if not self.sparse_path(task).exists():
-            trainer = Trainer([task], corpus, RAW, with_time_left(RUN), WarmStart(overrides=SPARSE_LEARNING))
-            trained = trainer.train(f"sparse {task.name}", SPARSE_EPOCHS.get(task.name, 2))
+            trainer = Trainer(
+                [task], corpus, RAW, with_time_left(RUN), WarmStart(overrides=recipe.SPARSE_LEARNING)
+            )
+            trained = trainer.train(f"sparse {task.name}", recipe.SPARSE_EPOCHS.get(task.name, 2))
             write_container(self.sparse_path(task), {}, trained[task.name].tensors())
 
     def on_dev(self, title: str, model: Model) -> None:
         log(f"{title}: {dev_scores(model, self.dev)}")
 
     def ship(self, name: str, model: Model) -> None:
-        model = with_senses_scaled(model, SENSE_FACTORS[name])
+        model = with_senses_scaled(model, recipe.SENSE_FACTORS[name])
         calibrate(model, self.dev)
         save(model, self.path(name))
         log(f"{name}: {self.path(name).stat().st_size / 1e6:.1f} MB, dev {model.provenance['dev_scores']}")
@@ -449,7 +384,7 @@ def main() -> None:
     for entry in build.changes:
         if entry.section not in ("encoder", "compact"):
             parser.error(f"--set {entry.key}: the key must start with encoder. or compact.")
-    build.config("compact", COMPACT)  # A bad setting fails now, and not after the teacher's hours.
+    build.config("compact", recipe.COMPACT)  # A bad setting fails now, and not after the teacher's hours.
     make_folder(build.work)
     for step in STEPS:
         if step in arguments.only and not build.path(step).exists():

@@ -17,7 +17,6 @@ from dparse_nlp.adapters.encoder.settings import EncoderSettings
 from dparse_nlp.adapters.encoder.tuned import TunedEncoder
 from dparse_nlp.adapters.protocol import Run
 from dparse_nlp.components.component import Metric, TaskGroup
-from dparse_nlp.corpora.sentence import Sentence
 from dparse_nlp.features.task import Task
 from dparse_nlp.features.words import Batch
 from dparse_nlp.kernels.jit import Array
@@ -167,14 +166,11 @@ class Distiller:
         return encoder.piece_embeddings()
 
     def _learn_labels(self, model: Model, readout: AffineMap, chosen: Sequence[int], title: str) -> Model:
-        corpus = seen_by(model, self._labels(chosen), self.run)
+        corpus = seen_by(model, list(self.shards.labels(chosen)), self.run)
         corpus.domains[:] = 1
         imitating = self._imitating(model, readout, chosen)
         trainer = Trainer(adaptable_tasks(model), corpus, imitating, self.run, WarmStart(model.classifiers))
         return replace(model, classifiers=model.classifiers | trainer.train(title, epochs=1))
-
-    def _labels(self, chosen: Sequence[int]) -> list[Sentence]:
-        return [sentence for shard in chosen for sentence in self.shards.labels(shard)]
 
     def _imitating(self, model: Model, readout: AffineMap, chosen: Sequence[int]) -> ImitatingAdapter:
         return ImitatingAdapter(model.adapter, readout, [self.shards.states(shard) for shard in chosen])
@@ -190,7 +186,7 @@ class Distiller:
         corpus = seen_by(model, gold, self.run)
         model = extended_but_segmenter(model, corpus)
         model.adapted = frozenset(task.name for task in adaptable_tasks(model))
-        text = self._labels(rehearsed)
+        text = list(self.shards.labels(rehearsed))
         if not self.settings.rehearsed_words:
             # Enough to keep the other layers. More would outweigh the treebank's conventions.
             text = text[: len(gold) * self.settings.epochs]

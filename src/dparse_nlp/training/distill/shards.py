@@ -1,6 +1,6 @@
 """The teacher's states and labels of the text, which are worked out once and kept on disk."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -139,13 +139,14 @@ class TeacherShards:
         _, tensors = stored
         return Shard(self.sentences(shard), tensors["levels"], tensors["scale"])
 
-    def labels(self, shard: int) -> list[Sentence]:
-        """Reads a shard's model-labelled sentences. It must have been prepared with them."""
+    def labels(self, chosen: Iterable[int]) -> Iterator[Sentence]:
+        """Yields these shards' model-labelled sentences. They must have been prepared with them."""
 
         def refuse() -> list[Sentence]:
             raise self._lost()
 
-        return self._written.sentences("labels", self._key_of_labels(shard), refuse)
+        for shard in chosen:
+            yield from self._written.sentences("labels", self._key_of_labels(shard), refuse)
 
     def _lost(self) -> DparseError:
         return DparseError(f"{self.stages.folder}: a file in it was deleted during the run; add --resume")
