@@ -19,10 +19,10 @@ from dparse_nlp.pipeline.model_file import load
 from dparse_nlp.training.rehearsal import first_words
 
 # The words to take from each source. MASC has many genres, and is nearest to the treebank's web text.
-WORDS = {"masc": 40_000, "news": 6000, "novels": 6000, "wikipedia": 6000, "speeches": 2000}
+WORDS = {"masc": 100_000, "news": 15_000, "novels": 15_000, "wikipedia": 15_000, "speeches": 5000}
 # A model's unsure parses are the first to change, so this share is the least sure of a larger draw.
 UNSURE_SHARE = 0.4
-DRAWN_PER_WORD = 4
+DRAWN_PER_WORD = 3
 LENGTHS = range(3, 41)
 # Addresses, phone numbers, markup and abuse.
 UNWANTED = re.compile(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -113,23 +112,17 @@ class _Learner:
         self.model = model
         self._corrections = completed(model, list(map(LayerSet.of_model(model).restrict, corrections)))
         self._general = general
+        self._parsed: list[Sentence] = []
         # With nothing to rehearse, a tuned encoder would spoil the layers that the corrections lack.
         # PyTorch has no build for some platforms.
         self._is_tunable = bool(
             unfrozen(model.adapter).has_tunable_encoder and general and find_spec("torch")
         )
 
-    @cached_property
-    def _rehearsal(self) -> list[Sentence]:
-        """The model's own parses of as much general text as any training needs."""
-        needed = len(self._general)
-        if not self._is_tunable:
-            needed = len(_for_sparse_weights(self._general, self._corrections))
-        return pseudo_labels.parse_as_labels(self.model, self._general[:needed])
-
-    @cached_property
-    def _rehearsed(self) -> Batch:
-        return seen_by(self.model, self._rehearsal, Run())
+    def _rehearsal(self, general: Sequence[Sentence]) -> list[Sentence]:
+        """Returns the model's own parses of these first sentences of the general text."""
+        self._parsed += pseudo_labels.parse_as_labels(self.model, general[len(self._parsed) :])
+        return self._parsed[: len(general)]
 
     def learn(self, skipped: set[str], labelled: Sequence[Sentence], run: Run) -> Model:
         """Returns a model that has learned the text, and the corrections that are not `skipped`."""
@@ -144,25 +137,27 @@ class _Learner:
         model = fine_tune(self.model, labelled, FROM_TEXT, run) if labelled else self.model
         if not corrections:
             return model
-        return fine_tune(
-            model, corrections, FROM_CORRECTIONS, run, _for_sparse_weights(self._rehearsal, corrections)
-        )
+        rehearsal = self._rehearsal(_for_sparse_weights(self._general, corrections))
+        return fine_tune(model, corrections, FROM_CORRECTIONS, run, rehearsal)
 
     def _with_tuned_encoder(
         self, corrections: list[Sentence], labelled: Sequence[Sentence], run: Run
     ) -> Model:
         """Tunes the encoder and the dense weights on all, and then the sparse weights on the corrections."""
-        from dparse_nlp.training.encoder_tuning import tune_encoder
+        from dparse_nlp.training.encoder_tuning import tune_encoder, words_to_rehearse
 
         own = seen_by(self.model, corrections, run)
         text = seen_by(self.model, labelled, run)
         text.domains[:] = 1
         model = extended(self.model, Batch.join([own, text]))
         share = len(corrections) / len(self._corrections) if corrections else 1
-        model = tune_encoder(self.model, model, own, text, self._rehearsed, run, share)
+        words = words_to_rehearse(unfrozen(model.adapter), own, text, share)
+        general = first_words(self._general, words) or self._general[:1]
+        rehearsed = seen_by(self.model, self._rehearsal(general), Run())
+        model = tune_encoder(self.model, model, own, text, rehearsed, run, share)
         if not corrections:
             return model
-        rehearsed = seen_by(model, _for_sparse_weights(self._rehearsal, corrections), run)
+        rehearsed = seen_by(model, self._rehearsal(_for_sparse_weights(self._general, corrections)), run)
         return fit_sparse(model, seen_by(model, corrections, run), rehearsed, FROM_CORRECTIONS, run)
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from dparse_nlp.adapters.protocol import Run
+from dparse_nlp.adapters.protocol import Adapter, Run
 from dparse_nlp.adapters.state_cache import FrozenAdapter, unfrozen
+from dparse_nlp.corpora.sentence import NO_HEAD
 from dparse_nlp.features.words import Batch
 from dparse_nlp.pipeline.model import Model
 from dparse_nlp.training.fine_tuning import has_labels, seen_by
@@ -30,18 +31,30 @@ class Repeats(NamedTuple):
 
 
 CORRECTION_REPEATS = Repeats(26_000, fewest=8, most=60)
-TEXT_REPEATS = Repeats(150_000, fewest=1, most=6)
+TEXT_REPEATS = Repeats(120_000, fewest=1, most=5)
 # This share of the corrections' repeats are variants of them, with subtrees swapped.
 SWAPPED_SHARE = 0.5
-# For each word of the corrections' repeats, at least so many are rehearsed.
-REHEARSED_PER_CORRECTED = 0.75
-# For each word of the text's repeats, so many more are rehearsed.
-REHEARSED_PER_TEXT = 0.25
+# For each word of the text's repeats, so many are rehearsed. The adapter has the ratio for corrections.
+REHEARSED_PER_TEXT = 0.5
+# Repeating the general text helps less than more of it does, so a short one is only repeated up to these.
+LEAST_REHEARSED_PER_CORRECTED = 0.75
+LEAST_REHEARSED_PER_TEXT = 0.25
 # The weight of a rehearsed decision, where one that is to be learned has 1.
 REHEARSAL_WEIGHT = 3.0
+# A domain far from the model's pulls harder, so it weighs less. These are shares of wrong heads, and what
+# the weight is divided by at each.
+WRONG_HEADS = (0.22, 0.35, 0.6)
+DIVISORS = (1.0, 2.0, 3.0)
 # A task that only rehearses need just keep up with the encoder. At the full rate it would wander off.
 REHEARSING_RATE = 1e-4
 MARGIN = 4.0
+
+
+def words_to_rehearse(adapter: Adapter, corrections: Batch, text: Batch, share: float) -> int:
+    """Returns how much general text `tune_encoder` can use. A trial, scored on the domain, uses less."""
+    per_corrected = adapter.rehearsed_per_corrected if share == 1 else LEAST_REHEARSED_PER_CORRECTED
+    corrected_words = CORRECTION_REPEATS.words_of(corrections, share)
+    return round(per_corrected * corrected_words + REHEARSED_PER_TEXT * TEXT_REPEATS.words_of(text, share))
 
 
 def tune_encoder(
@@ -56,7 +69,7 @@ def tune_encoder(
     """Returns a model with a new encoder, frozen again. Its sparse weights stay.
 
     `model` is `before` with all the new labels. A `share` below 1 is for a trial on that share of the
-    corrections. It is that much shorter, and rehearses the least, since only the domain is scored.
+    corrections, which is that much shorter.
     """
     tasks = [task for task in model.tasks if task.name in model.adapted]
     unlabelled = [task for task in tasks if not (has_labels(task, corrections) or has_labels(task, text))]
@@ -66,18 +79,16 @@ def tune_encoder(
     original = unfrozen(model.adapter)
     corrected_words = CORRECTION_REPEATS.words_of(corrections, share)
     text_words = TEXT_REPEATS.words_of(text, share)
-    rehearsed_words = REHEARSED_PER_CORRECTED * corrected_words
-    if share == 1:
-        most = original.rehearsed_per_corrected * corrected_words
-        rehearsed_words = max(rehearsed_words, min(most, rehearsal.size))
-    rehearsed_words += REHEARSED_PER_TEXT * text_words
-    rehearsed = _repeated(rehearsal, rehearsed_words)
+    least_rehearsed = LEAST_REHEARSED_PER_CORRECTED * corrected_words + LEAST_REHEARSED_PER_TEXT * text_words
+    rehearsed = _repeated(rehearsal, max(rehearsal.size, least_rehearsed))
     rehearsed.weights[:] = REHEARSAL_WEIGHT
     variants = with_swapped_subtrees(corrections.sentences, SWAPPED_SHARE * corrected_words, run.seed)
     # Each variant is parsed once, so a cache would only take memory.
     swapped = seen_by(replace(before, adapter=unfrozen(before.adapter)), variants, Run())
     corrected = _repeated(corrections, max(corrected_words - swapped.size, corrections.size))
-    corpus = Batch.join([corrected, swapped, _repeated(text, text_words), rehearsed])
+    domain = Batch.join([corrected, swapped, _repeated(text, text_words)])
+    domain.weights /= np.interp(_wrong_heads(Batch.join([corrections, text])), WRONG_HEADS, DIVISORS)
+    corpus = Batch.join([domain, rehearsed])
 
     adapter = original.for_adapting()
     rehearser = Rehearser(
@@ -96,6 +107,13 @@ def tune_encoder(
     adapter.finish()
     adapter.settings = original.settings
     return replace(model, adapter=FrozenAdapter(adapter), classifiers=model.classifiers | trained)
+
+
+def _wrong_heads(part: Batch) -> float:
+    """Returns the share of the given heads that the model did not find."""
+    given = np.array([head for sentence in part.sentences for head in sentence.heads])
+    is_given = given != NO_HEAD
+    return float((part.heads != given)[is_given].sum() / max(is_given.sum(), 1))
 
 
 def _repeated(part: Batch, words: float) -> Batch:
