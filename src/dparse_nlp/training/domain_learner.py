@@ -129,7 +129,8 @@ class _Learner:
         corrections = [own for own in self._corrections if checksum(own) not in skipped]
         for sentences, kind in ((labelled, "model-labelled"), (corrections, "corrected")):
             if sentences:
-                run.log(f"learning from {len(sentences):,} {kind} sentences")
+                noun = "sentences" if len(sentences) > 1 else "sentence"
+                run.log(f"learning from {len(sentences):,} {kind} {noun}")
         if not (corrections or labelled):
             return self.model
         if self._is_tunable:
