@@ -35,7 +35,7 @@ _GPU_CHUNK_WORDS = 16_000
 # Adapting has far fewer steps than training had.
 _ADAPTING_RATE_FACTOR = 4
 _HIGHEST_ADAPTING_RATE = 4e-4
-# The top layers learn a domain as well as all do, in half the time.
+# The top layers learn a domain nearly as well as all do, and sooner.
 _ADAPTING = {"tune_pieces": False, "tuned_layers": 7, "layer_dropout": 0.0}
 
 
