@@ -1,11 +1,10 @@
 """The attributes of a word's spelling, hashed straight from its code points.
 
-Stored models depend on every hash here, and on `normalize` and `shape`.
+Stored models depend on every hash here, and on `normalize`.
 """
 
 from __future__ import annotations
 
-import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
@@ -26,7 +25,6 @@ _FORM, _CASED, _SHAPE, _CAPITAL, _PREFIX1 = range(5)
 _SUFFIX1 = _PREFIX1 + _PREFIXES
 
 _PLAIN = str.maketrans("‘’“”123456789", "''\"\"000000000")
-_LONG_RUN = re.compile(r"(.)\1\1+", re.DOTALL)
 # In lower case the first becomes two letters, and the second depends on its place in the word.
 _IRREGULAR_CAPITALS = "İΣ"
 _ASCII = 128
@@ -53,11 +51,6 @@ def normalize(form: str) -> str:
 
 def _class_of(character: str) -> str:
     return "X" if character.isupper() else "x" if character.isalpha() else character.translate(_PLAIN)
-
-
-def shape(form: str) -> str:
-    """Returns the word shape: `McCoy-7` gives `XxXxx-0`."""
-    return _LONG_RUN.sub(r"\1\1", "".join(map(_class_of, form)))
 
 
 def code_points(text: str) -> Array:
@@ -132,6 +125,7 @@ def hash_run(codes: Array, start: int, end: int, before: int) -> int:
 
 @kernel
 def _hash_shape(classes: Array, start: int, end: int) -> int:
+    """Returns the hash of the word shape: `McCoy-7` has the shape `XxXxx-0`."""
     outline = 0
     for place in range(start, end):
         if place < start + 2 or not classes[place] == classes[place - 1] == classes[place - 2]:

@@ -1,13 +1,21 @@
+import re
+
 import numpy as np
 import pytest
 
 from dparse_nlp.corpora.sentence import Sentence
-from dparse_nlp.features.spelling import SPELLING, hash_text, normalize, shape
+from dparse_nlp.features.spelling import SPELLING, hash_text, normalize
 from dparse_nlp.features.words import Batch, tag_attributes
 
 SENTENCES = [
     Sentence.from_forms(text.split()) for text in ("The cat sat", "Go", "It rained in 1984", "Oh no")
 ]
+
+
+def shape(form):
+    classes = ("X" if own.isupper() else "x" if own.isalpha() else own for own in form)
+    plain = "".join(classes).translate(str.maketrans("‘’“”123456789", "''\"\"000000000"))
+    return re.sub(r"(.)\1\1+", r"\1\1", plain, flags=re.DOTALL)
 
 
 def assert_same(left, right):
